@@ -6,10 +6,12 @@
 #[macro_use]
 mod named_enum;
 
+pub mod advisory;
 pub mod cadence;
 mod digest;
 pub mod install;
 pub mod json;
+pub mod launch;
 pub mod ledger;
 pub mod metadata;
 pub mod probe;
@@ -17,9 +19,13 @@ pub mod publisher;
 pub mod ratings;
 pub mod record;
 pub mod redact;
+pub mod release;
+pub mod rules;
+pub mod secrets;
 pub mod status;
 pub mod surface;
 pub mod text;
+pub mod typosquat;
 pub mod vantage;
 
 pub use digest::Digest;

@@ -16,6 +16,9 @@ named_enum! {
         NpmDownloads = "npm_downloads",
         PyPi = "pypi",
         PyPiDownloads = "pypi_downloads",
+        Osv = "osv",
+        NpmArchives = "npm_archives",
+        PyPiArchives = "pypi_archives",
     }
 }
 
@@ -29,6 +32,9 @@ impl Source {
             Self::NpmDownloads => "npm downloads",
             Self::PyPi => "PyPI packages",
             Self::PyPiDownloads => "PyPI downloads",
+            Self::Osv => "OSV advisories",
+            Self::NpmArchives => "npm source",
+            Self::PyPiArchives => "PyPI source",
         }
     }
 }

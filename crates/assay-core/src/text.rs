@@ -72,8 +72,34 @@ pub fn counted(number: u64, noun: &str) -> String {
     }
 }
 
+/// The http and https addresses in `text`, as written.
+pub fn addresses(text: &str) -> impl Iterator<Item = &str> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        loop {
+            let (before, after) = rest.split_at(rest.find("://")?);
+            let ends_with = |scheme: &&str| {
+                before
+                    .len()
+                    .checked_sub(scheme.len())
+                    .and_then(|at| before.get(at..))
+                    .is_some_and(|end| end.eq_ignore_ascii_case(scheme))
+            };
+            let Some(scheme) = ["https", "http"].into_iter().find(ends_with) else {
+                rest = &after[3..];
+                continue;
+            };
+            let length =
+                after.find(|c: char| !c.is_ascii_graphic() || "\"'`<>()\\|".contains(c)).unwrap_or(after.len());
+            let address = &rest[before.len() - scheme.len()..before.len() + length];
+            rest = &after[length..];
+            return Some(address.trim_end_matches(['.', ',', ';']));
+        }
+    })
+}
+
 /// Thai, Lao, Myanmar, Khmer, kana and Han.
-fn is_written_without_spaces(c: char) -> bool {
+pub(crate) fn is_written_without_spaces(c: char) -> bool {
     matches!(c,
         '\u{0E00}'..='\u{0EFF}' | '\u{1000}'..='\u{109F}' | '\u{1780}'..='\u{17FF}'
         | '\u{3040}'..='\u{30FF}' | '\u{3400}'..='\u{9FFF}' | '\u{F900}'..='\u{FAFF}')

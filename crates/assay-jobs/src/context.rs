@@ -6,11 +6,12 @@ use assay_core::{
 };
 use assay_probe::{
     net::Net,
-    sources::{github, index_config, npm, pypi, registry},
+    sources::{github, npm, osv, pypi, registry},
 };
 use assay_store::{Result, Store};
-use tokio::sync::OnceCell;
 use url::Url;
+
+use crate::Packages;
 
 #[derive(Debug, Clone)]
 pub enum RegistrySource {
@@ -42,6 +43,10 @@ pub struct Config {
     /// Without one, the index that the user's pip is set to use.
     pub pypi_index: Option<Url>,
     pub pypi_downloads: Url,
+    pub osv: Url,
+    /// The advisories on disk, which stand in while OSV cannot be asked.
+    pub advisories: Option<PathBuf>,
+    pub archive_limits: assay_lint::archive::Limits,
     /// Probes in progress at once.
     pub concurrency: usize,
 }
@@ -58,6 +63,9 @@ impl Default for Config {
             npm_downloads: url(npm::DOWNLOADS_API),
             pypi_index: None,
             pypi_downloads: url(pypi::DOWNLOADS_API),
+            osv: url(osv::API),
+            advisories: None,
+            archive_limits: Default::default(),
             concurrency: 64,
         }
     }
@@ -78,28 +86,12 @@ pub struct Context {
     pub store: Store,
     pub net: Net,
     pub config: Arc<Config>,
-    npm_registry: Arc<OnceCell<Option<Url>>>,
-    pypi_index: Arc<OnceCell<Option<Url>>>,
+    pub(crate) packages: Arc<Packages>,
 }
 
 impl Context {
     pub fn new(store: Store, net: Net, config: Config) -> Self {
-        let preset = |url: &Option<Url>| Arc::new(OnceCell::new_with(url.clone().map(Some)));
-        Self {
-            store,
-            net,
-            npm_registry: preset(&config.npm_registry),
-            pypi_index: preset(&config.pypi_index),
-            config: Arc::new(config),
-        }
-    }
-
-    pub(crate) async fn npm_registry(&self) -> Option<&Url> {
-        self.npm_registry.get_or_init(index_config::npm_registry).await.as_ref()
-    }
-
-    pub(crate) async fn pypi_index(&self) -> Option<&Url> {
-        self.pypi_index.get_or_init(index_config::pypi_index).await.as_ref()
+        Self { store, packages: Arc::new(Packages::new(&net, &config)), net, config: Arc::new(config) }
     }
 
     pub(crate) async fn update_status(&self, source: Source, change: impl FnOnce(&mut SourceStatus)) -> Result<()> {

@@ -1,17 +1,21 @@
-//! Assay's jobs: sync, sweep, enrich and rate.
+//! Assay's jobs: sync, sweep, enrich, scan and rate.
 //!
 //! Each is a plain function that can be run again at any time. The one-shot commands call them
 //! directly; [`run_worker`] calls them on a schedule.
 
 pub mod add;
+pub mod advisories;
 mod context;
 pub mod enrich;
+mod packages;
 mod queue;
 pub mod rating;
+pub mod scanning;
 mod schedule;
 pub mod sweep;
 pub mod sync;
 
 pub use context::{Config, Context, RegistrySource, Scope};
+pub use packages::Packages;
 pub use queue::{Queue, QueueError};
 pub use schedule::run_worker;

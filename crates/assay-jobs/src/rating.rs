@@ -1,12 +1,19 @@
-//! Keeping each server's stored rating, history and search entry in step with its evidence.
+//! Keeping each server's stored scan, rating, history and search entry in step with its evidence.
 
-use assay_core::{Time, ratings, record::Status, surface::Surface};
-use assay_store::{Error, Id, Rating, RatingEvent, Result, SearchEntry, Server, Session};
+use assay_core::{
+    Time,
+    ratings::{self, Audience},
+    record::Status,
+};
+use assay_store::{Id, Rating, RatingEvent, Result, SearchEntry, Server, Session};
 use chrono::Utc;
 
-use crate::Context;
+use crate::{
+    Context,
+    scanning::{self, Surfaces},
+};
 
-const BATCH: u32 = 512;
+pub(crate) const BATCH: u32 = 512;
 
 /// Rates every server again, and returns how many there are.
 pub async fn rate_all(context: &Context) -> Result<usize> {
@@ -23,10 +30,17 @@ pub async fn rate_all(context: &Context) -> Result<usize> {
 
 /// Rates these servers, in the transaction that changed their evidence. It writes only what differs.
 pub(crate) async fn rate(session: &mut Session, ids: &[Id], now: Time) -> Result<()> {
-    let servers = with_current_ties(session, ids, now).await?;
-    let (mut changed, mut history, mut entries) = (Vec::new(), Vec::new(), Vec::new());
-    for Server { id, evidence, rating: stored, record, indexed, .. } in &servers {
-        let assessment = ratings::assess(evidence);
+    let mut servers = with_current_ties(session, ids, now).await?;
+    let records = scanning::unscanned_records(session, &servers).await?;
+    let (mut scans, mut changed, mut history, mut entries) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for server in &mut servers {
+        let mut surfaces = Surfaces::default();
+        if let Some(scan) = scanning::renewed(session, server, &records, &mut surfaces, now).await? {
+            scans.push((server.id, scan.clone()));
+            server.examination.scan = Some(scan);
+        }
+        let Server { id, evidence, examination, rating: stored, record, indexed, .. } = &*server;
+        let assessment = ratings::assess_examined(evidence, examination, Audience::Reviewer);
         let rating = Rating::new(&assessment, evidence);
         if *stored != Some(rating) {
             changed.push((*id, rating));
@@ -37,20 +51,14 @@ pub(crate) async fn rate(session: &mut Session, ids: &[Id], now: Time) -> Result
         let surface = evidence.listing().map(|(_, listing)| listing.surface);
         let key = SearchEntry::key(*record, surface);
         if *indexed != Some(key) {
-            let surface: Option<Surface> = match surface {
-                // One damaged surface must not stop the rating of every server in its batch.
-                Some(digest) => match session.document(digest).await {
-                    Err(Error::Damaged(cause)) => {
-                        tracing::warn!("the tools of {} are not indexed: {cause}", evidence.profile.name);
-                        None
-                    }
-                    surface => Some(surface?),
-                },
+            let surface = match surface {
+                Some(digest) => surfaces.load(session, digest, &evidence.profile.name).await?,
                 None => None,
             };
-            entries.push(SearchEntry::new(*id, key, &evidence.profile, surface.as_ref()));
+            entries.push(SearchEntry::new(*id, key, &evidence.profile, surface));
         }
     }
+    session.put_scans(&scans).await?;
     session.put_ratings(&changed).await?;
     session.extend_history(history).await?;
     session.index(entries).await

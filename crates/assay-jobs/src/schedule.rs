@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     Context, Queue, QueueError, Scope, enrich,
     queue::{Running, Turn},
-    rating, sweep, sync,
+    rating, scanning, sweep, sync,
 };
 
 const TICK: Duration = Duration::from_millis(500);
@@ -30,11 +30,13 @@ enum Job {
     Probe,
     Enrich(Source),
     Rate,
+    Rescan,
 }
 
 impl Job {
     fn all() -> impl Iterator<Item = Self> {
-        [Self::Sync, Self::Probe, Self::Rate].into_iter().chain(enrich::SOURCES.map(Self::Enrich))
+        let enriching = enrich::SOURCES.into_iter().chain(enrich::RULE_SOURCES).map(Self::Enrich);
+        [Self::Sync, Self::Probe, Self::Rate, Self::Rescan].into_iter().chain(enriching)
     }
 
     fn name(self) -> &'static str {
@@ -42,6 +44,7 @@ impl Job {
             Self::Sync => "sync",
             Self::Probe => "probe",
             Self::Rate => "rate",
+            Self::Rescan => "rescan",
             Self::Enrich(source) => source.as_str(),
         }
     }
@@ -55,7 +58,7 @@ impl Job {
         match self {
             Self::Probe => Some(SubjectKind::Endpoint),
             Self::Enrich(source) => SubjectKind::asked_of(source),
-            Self::Sync | Self::Rate => None,
+            Self::Sync | Self::Rate | Self::Rescan => None,
         }
     }
 
@@ -79,6 +82,7 @@ impl Job {
                 false => TimeDelta::zero(),
             },
             Self::Rate => rating::rate_all(context).await.map(|_| cadence::RATE)?,
+            Self::Rescan => scanning::rescan(context).await.map(|_| cadence::RESCAN)?,
             Self::Enrich(source) => {
                 let report = enrich::enrich(context, source, Scope::Due).await?;
                 match report.trouble {

@@ -2,10 +2,14 @@
 
 use std::collections::HashMap;
 
-use assay_core::{Digest, Time, ratings::Evidence, record::Profile};
+use assay_core::{
+    Digest, Time,
+    ratings::{Evidence, Examination},
+    record::Profile,
+};
 use serde::de::DeserializeOwned;
 
-use crate::{Id, Rating, Result, Session, SubjectKind, error::damaged, servers::WATCHED, session::args};
+use crate::{Id, Rating, Result, Session, SubjectKey, SubjectKind, error::damaged, servers::WATCHED, session::args};
 
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -19,6 +23,7 @@ pub struct Server {
     /// The current version's record.
     pub record: Digest,
     pub evidence: Evidence,
+    pub examination: Examination,
     pub repository_id: Option<i64>,
     /// What the search index holds for it; see [`crate::SearchEntry`].
     pub indexed: Option<Digest>,
@@ -34,8 +39,8 @@ impl Session {
     /// These servers with their evidence as of `now`, in the order of their ids.
     pub async fn servers(&mut self, ids: &[Id], now: Time) -> Result<Vec<Server>> {
         let sql = format!(
-            "SELECT id, slug, is_private, wanted_until, record, profile, repository_id, indexed, {}
-             FROM servers JOIN profiles ON server_id = id WHERE id IN ({{}})",
+            "SELECT id, slug, is_private, wanted_until, record, profile, repository_id, indexed, scan, {}
+             FROM servers JOIN profiles ON profiles.server_id = id LEFT JOIN scans ON scans.server_id = id WHERE id IN ({{}})",
             Rating::COLUMNS
         );
         let servers = self.select_for_keys(&sql, args![], ids, |row| {
@@ -50,6 +55,7 @@ impl Session {
                 evidence: Evidence::new(row.json::<Profile>()?, Time::UNIX_EPOCH),
                 repository_id: row.maybe()?,
                 indexed: row.maybe()?,
+                examination: Examination::new(row.maybe_json()?),
                 rating: Rating::read(row)?,
             })
         });
@@ -64,7 +70,7 @@ impl Session {
         });
         for (id, kind, name, summary) in summaries.await? {
             if let Ok(index) = servers.binary_search_by_key(&id, |server| server.id) {
-                attach(&mut servers[index].evidence, kind, &name, &summary)?;
+                attach(&mut servers[index], kind, &name, &summary)?;
             }
         }
 
@@ -82,7 +88,12 @@ impl Session {
     }
 }
 
-fn attach(evidence: &mut Evidence, kind: SubjectKind, name: &str, summary: &str) -> Result<()> {
+fn attach(
+    Server { evidence, examination, .. }: &mut Server,
+    kind: SubjectKind,
+    name: &str,
+    summary: &str,
+) -> Result<()> {
     fn read<T: DeserializeOwned>(summary: &str) -> Result<T> {
         serde_json::from_str(summary).map_err(damaged)
     }
@@ -92,6 +103,17 @@ fn attach(evidence: &mut Evidence, kind: SubjectKind, name: &str, summary: &str)
         SubjectKind::Endpoint => {
             if let Some(index) = profile.endpoints.iter().position(|endpoint| endpoint.url == name) {
                 ledgers[index] = read(summary)?;
+            }
+        }
+        SubjectKind::Advisories | SubjectKind::NpmRelease | SubjectKind::PyPiRelease => {
+            let key = Some(SubjectKey::new(kind, name));
+            examination.packages.resize_with(profile.packages.len(), Default::default);
+            for (package, known) in profile.packages.iter().zip(&mut examination.packages) {
+                if SubjectKey::advisories_of(package) == key {
+                    known.advisories = read(summary)?;
+                } else if SubjectKey::release_of(package) == key {
+                    known.release = read(summary)?;
+                }
             }
         }
         _ => {

@@ -45,6 +45,9 @@ impl SubjectKind {
             Source::NpmDownloads => Some(Self::NpmDownloads),
             Source::PyPi => Some(Self::PyPiPackage),
             Source::PyPiDownloads => Some(Self::PyPiDownloads),
+            Source::Osv => Some(Self::Advisories),
+            Source::NpmArchives => Some(Self::NpmRelease),
+            Source::PyPiArchives => Some(Self::PyPiRelease),
             _ => None,
         }
     }

@@ -5,7 +5,7 @@ use std::{collections::HashMap, fmt, str::FromStr};
 use assay_core::{
     named_enum,
     probe::State,
-    ratings::{trust::Grade, verdict::Verdict},
+    ratings::{Audience, trust::Grade, verdict::Verdict},
     record::{Profile, Status},
 };
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
@@ -50,6 +50,8 @@ pub struct Filter {
     /// Without one, deleted servers are left out.
     pub status: Option<Status>,
     pub include_private: bool,
+    /// Whose verdicts are filtered by and returned.
+    pub audience: Audience,
 }
 
 /// Where a page ended. It stays valid while servers come and go.
@@ -108,7 +110,11 @@ impl Filter {
         }];
         conditions.extend(self.state.map(|state| ("state = ?", state.as_str().into())));
         conditions.extend(self.grade.map(|grade| ("grade = ?", grade.as_str().into())));
-        conditions.extend(self.verdict.map(|verdict| ("verdict = ?", verdict.as_str().into())));
+        let verdict_is = match self.audience {
+            Audience::Reviewer => "verdict = ?",
+            Audience::Public => "REPLACE(verdict, 'avoid', 'review') = ?",
+        };
+        conditions.extend(self.verdict.map(|verdict| (verdict_is, verdict.as_str().into())));
         conditions.extend(self.kind.map(|kind| match kind {
             Kind::Remote => ("has_endpoint = ?", true.into()),
             Kind::Package => ("has_package = ?", true.into()),
@@ -178,7 +184,11 @@ impl Session {
         let rows = ids.iter().filter_map(|id| rows.remove(id));
         Ok(Page {
             rows: rows
-                .map(|row| Row { matching_tools: filter.terms.best_matches(row.matching_tools), ..row })
+                .map(|row| Row {
+                    rating: Rating { verdict: row.rating.verdict.shown_to(filter.audience), ..row.rating },
+                    matching_tools: filter.terms.best_matches(row.matching_tools),
+                    ..row
+                })
                 .collect(),
             total,
             next: found.pop().filter(|_| has_more).map(|(_, cursor)| cursor),

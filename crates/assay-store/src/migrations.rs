@@ -13,7 +13,11 @@ const STEPS: &[(&str, &str, &str)] = &[
         include_str!("../migrations/0002_search.sqlite.sql"),
         include_str!("../migrations/0002_search.postgres.sql"),
     ),
+    ("scans", include_str!("../migrations/0003_scans.sql"), include_str!("../migrations/0003_scans.sql")),
 ];
+
+/// The version of a database that is up to date.
+pub(crate) const LATEST: i64 = STEPS.len() as i64;
 
 pub(crate) async fn run(pool: &AnyPool, engine: Engine) -> Result<()> {
     let migrations = STEPS.iter().zip(1..).map(|(&(name, sqlite, postgres), version)| {

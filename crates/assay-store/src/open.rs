@@ -13,7 +13,10 @@ use sqlx::{
 };
 use url::Url;
 
-use crate::{Error, Result, Session, migrations, session::Engine};
+use crate::{
+    Error, Result, Session, migrations,
+    session::{Engine, args},
+};
 
 const READERS: u32 = 4;
 const WRITER_SETUP: &str = "PRAGMA busy_timeout = 60000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; \
@@ -65,11 +68,40 @@ pub struct Store {
 
 impl Store {
     pub async fn open(location: &Location) -> Result<Self> {
+        let (store, _lock) = Self::connect(location).await?;
+        migrations::run(&store.writer, store.engine).await?;
+        Ok(store)
+    }
+
+    /// Opens a database that is there and up to date. It makes none, and migrates none.
+    pub async fn open_existing(location: &Location) -> Result<Option<Self>> {
+        if matches!(location, Location::Sqlite(path) if !path.is_file()) {
+            return Ok(None);
+        }
+        let (store, _) = Self::connect(location).await?;
+        let version = store
+            .read()
+            .await?
+            .select("SELECT MAX(version) FROM _sqlx_migrations", args![], |row| row.get())
+            .await?
+            .pop();
+        match version.unwrap_or_default() {
+            migrations::LATEST => Ok(Some(store)),
+            newer @ migrations::LATEST.. => Err(Error::TooNew(newer)),
+            _ => Err(Error::Open {
+                place: location.to_string(),
+                cause: "it is from an earlier version; `assay rescan` upgrades it".to_owned(),
+            }),
+        }
+    }
+
+    /// The lock, on SQLite, is to be held while migrating.
+    async fn connect(location: &Location) -> Result<(Self, Option<fs::File>)> {
         sqlx::any::install_default_drivers();
         let failed =
             |cause: &dyn std::fmt::Display| Error::Open { place: location.to_string(), cause: cause.to_string() };
         // SQLite has no lock for migrations, and `serve` and `worker` may well start together.
-        let (engine, url, _lock) = match location {
+        let (engine, url, lock) = match location {
             Location::Postgres(url) => (Engine::Postgres, url.to_string(), None),
             Location::Sqlite(path) => {
                 let lock = create_and_lock(path).await.map_err(|error| failed(&error))?;
@@ -101,9 +133,7 @@ impl Store {
                 .connect_lazy_with(options.clone())
         };
         let (writer, readers) = (pool(1, WRITER_SETUP), pool(READERS, READER_SETUP));
-
-        migrations::run(&writer, engine).await?;
-        Ok(Self { engine, writer, readers })
+        Ok((Self { engine, writer, readers }, lock))
     }
 
     /// A session that only reads, and never waits for a writer.

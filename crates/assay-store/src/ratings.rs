@@ -80,6 +80,8 @@ pub struct RatingEvent {
     pub provisional: bool,
     /// For each factor, in the method's order.
     pub points: Vec<Option<Points>>,
+    /// The version of the security rules behind the verdict, if any ran.
+    pub rules: Option<String>,
 }
 
 impl RatingEvent {
@@ -94,6 +96,7 @@ impl RatingEvent {
             grade,
             provisional,
             points: factors.iter().map(|factor| factor.points).collect(),
+            rules: assessment.findings.security.rules.clone(),
         }
     }
 }
@@ -117,12 +120,22 @@ impl Session {
     }
 
     pub async fn extend_history(&mut self, events: Vec<(Id, RatingEvent)>) -> Result<()> {
-        let sql =
-            "INSERT INTO ratings (server_id, at, method, state, verdict, score, grade, provisional, points) VALUES {}";
+        let sql = "INSERT INTO ratings (server_id, at, method, state, verdict, score, grade, provisional, points, rules) VALUES {}";
         let rows = events.into_iter().map(
-            |(id, RatingEvent { at, method, state, verdict, score, grade, provisional, points })| {
+            |(id, RatingEvent { at, method, state, verdict, score, grade, provisional, points, rules })| {
                 let (grade, points) = (grade.map(Grade::as_str), json::compact(&points));
-                args![id, at, method, state.as_str(), verdict.as_str(), i64::from(score), grade, provisional, points]
+                args![
+                    id,
+                    at,
+                    method,
+                    state.as_str(),
+                    verdict.as_str(),
+                    i64::from(score),
+                    grade,
+                    provisional,
+                    points,
+                    rules
+                ]
             },
         );
         self.run_for_rows(sql, rows.collect()).await
@@ -130,7 +143,7 @@ impl Session {
 
     /// The newest `limit` steps of a server's history, oldest first.
     pub async fn history(&mut self, server: Id, limit: u32) -> Result<Vec<RatingEvent>> {
-        let sql = "SELECT at, method, state, verdict, score, grade, provisional, points FROM ratings
+        let sql = "SELECT at, method, state, verdict, score, grade, provisional, points, rules FROM ratings
                    WHERE server_id = ? ORDER BY at DESC, id DESC LIMIT ?";
         let events = self.select(sql, args![server, i64::from(limit)], |row| {
             Ok(RatingEvent {
@@ -142,6 +155,7 @@ impl Session {
                 grade: row.maybe_named()?,
                 provisional: row.get()?,
                 points: row.json()?,
+                rules: row.maybe()?,
             })
         });
         Ok(events.await?.into_iter().rev().collect())

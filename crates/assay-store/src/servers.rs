@@ -8,7 +8,7 @@ use assay_core::{
     record::{Origin, Profile, slug},
 };
 
-use crate::{Id, Result, Session, SubjectKey, SubjectKind, session::args};
+use crate::{Id, Result, Server, Session, SubjectKey, SubjectKind, session::args};
 
 /// A `wanted_until` that never passes.
 pub(crate) const WATCHED: i64 = i64::MAX;
@@ -108,6 +108,24 @@ impl Session {
         let sql = "UPDATE subjects SET due_at = NULL
                    WHERE NOT EXISTS (SELECT 1 FROM links WHERE subject_id = subjects.id) AND id IN ({})";
         self.run_for_keys(sql, args![], &formerly_needed).await
+    }
+
+    /// Links these servers to the kinds of subject that an earlier version of Assay did not observe.
+    pub async fn link_missing(&mut self, servers: &[Server]) -> Result<()> {
+        let needs: Vec<_> =
+            servers.iter().map(|server| SubjectKey::needed_by(&server.evidence.profile, server.is_private)).collect();
+        let subjects = self.subject_ids(&needs.concat()).await?;
+        let links = servers
+            .iter()
+            .zip(&needs)
+            .flat_map(|(server, keys)| keys.iter().map(|key| args![server.id, subjects[key]]));
+        self.run_for_rows(
+            "INSERT INTO links (server_id, subject_id) VALUES {} ON CONFLICT DO NOTHING",
+            links.collect(),
+        )
+        .await?;
+        let ids: Vec<_> = subjects.into_values().collect();
+        self.run_for_keys("UPDATE subjects SET due_at = 0 WHERE due_at IS NULL AND id IN ({})", args![], &ids).await
     }
 
     pub async fn server_named(&mut self, name: &str) -> Result<Option<Id>> {

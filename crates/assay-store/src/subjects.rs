@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use assay_core::{
     Time, named_enum,
     probe::{Reason, Transport},
-    record::{Ecosystem, Origin, Profile, Status},
+    record::{Ecosystem, Origin, PackageRef, Profile, Status},
+    release::Wanted,
 };
 use serde::de::DeserializeOwned;
 
@@ -23,6 +24,11 @@ named_enum! {
         NpmDownloads = "npm_downloads",
         PyPiPackage = "pypi_package",
         PyPiDownloads = "pypi_downloads",
+        /// Named `registry:name`.
+        Advisories = "advisories",
+        /// Named `name@version`, or `name` for the latest.
+        NpmRelease = "npm_release",
+        PyPiRelease = "pypi_release",
     }
 }
 
@@ -50,6 +56,16 @@ impl SubjectKey {
         Self { kind, name: name.into(), chosen: false }
     }
 
+    pub(crate) fn advisories_of(package: &PackageRef) -> Option<Self> {
+        package.lookup().map(|(ecosystem, name)| Self::new(SubjectKind::Advisories, format!("{ecosystem}:{name}")))
+    }
+
+    pub(crate) fn release_of(package: &PackageRef) -> Option<Self> {
+        let wanted = Wanted::of_record(package)?;
+        let kind = if wanted.ecosystem == Ecosystem::Npm { SubjectKind::NpmRelease } else { SubjectKind::PyPiRelease };
+        Some(Self::new(kind, wanted.to_string()))
+    }
+
     /// What must be observed for a server. A private one's names go to no outside service.
     pub(crate) fn needed_by(profile: &Profile, is_private: bool) -> Vec<Self> {
         if profile.status == Status::Deleted {
@@ -67,6 +83,13 @@ impl SubjectKey {
                     SubjectKind::of_ecosystem(ecosystem).into_iter().flatten().map(|kind| Self::new(kind, &name)),
                 );
             }
+            keys.extend(
+                profile
+                    .packages
+                    .iter()
+                    .flat_map(|package| [Self::advisories_of(package), Self::release_of(package)])
+                    .flatten(),
+            );
         }
         keys
     }

@@ -66,6 +66,7 @@ impl ListQuery {
         filter.kind = parse("kind", &self.kind)?;
         filter.status = parse("status", &self.status)?;
         filter.include_private = site.shows_private();
+        filter.audience = site.audience();
         let sort = parse("sort", &self.sort)?.unwrap_or(Sort::Relevance);
         let limit = parse::<std::num::NonZeroU32>("limit", &self.limit)?
             .map_or(DEFAULT_LIMIT, |limit| limit.get().min(LARGEST_LIMIT));

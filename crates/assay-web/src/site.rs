@@ -2,6 +2,7 @@
 
 use std::{io, net::SocketAddr, num::NonZeroU32, sync::Arc};
 
+use assay_core::ratings::Audience;
 use assay_store::{Id, Server, Session, Store};
 use axum::{Router, extract::State, middleware::from_fn_with_state, routing::get};
 use chrono::Utc;
@@ -58,6 +59,10 @@ pub(crate) struct Site {
 impl Site {
     pub(crate) fn shows_private(&self) -> bool {
         !self.config.is_public
+    }
+
+    pub(crate) fn audience(&self) -> Audience {
+        if self.config.is_public { Audience::Public } else { Audience::Reviewer }
     }
 
     /// The server with this id. One that is private here is as absent as one that never was.

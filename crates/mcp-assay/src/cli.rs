@@ -32,6 +32,22 @@ pub(crate) enum Command {
     Worker,
     /// Report on one server; needs no database
     Check(CheckArguments),
+    /// Check client configs for risks; it only reads files
+    Scan {
+        /// Files and folders [default: every config of this user and this project]
+        paths: Vec<PathBuf>,
+    },
+    /// List the security rules, or explain one
+    Rules { id: Option<String> },
+    /// Accept one finding, for a reason and until a day
+    Waive(WaiveArguments),
+    /// Print a link that reports a false alarm; nothing is sent
+    Feedback {
+        rule: String,
+        /// What the rule got wrong
+        #[arg(long)]
+        note: Option<String>,
+    },
     /// Read the registry once
     Sync {
         /// Read every record, and not only those updated since the last sync
@@ -40,8 +56,17 @@ pub(crate) enum Command {
     },
     /// Probe every remote endpoint now, and rate again
     Sweep,
-    /// Fetch repository and package metadata now
-    Enrich,
+    /// Fetch repository, package and advisory metadata now
+    Enrich {
+        /// Fetch only OSV's dump, which `scan` reads
+        #[arg(long, conflicts_with = "archives")]
+        advisories: bool,
+        /// Also download and read every package's published source
+        #[arg(long)]
+        archives: bool,
+    },
+    /// Run the security rules on every tracked server now
+    Rescan,
     /// Track a server that no registry lists
     Add(AddArguments),
     /// Stop tracking a server that was added
@@ -54,12 +79,15 @@ pub(crate) enum Command {
 
 #[derive(Args)]
 pub(crate) struct CheckArguments {
-    /// An endpoint's URL, a saved tools/list file, or a registry name
+    /// An endpoint's URL, a saved tools/list file, a registry name, npm:NAME[@V], pypi:NAME[==V], or a folder
     #[arg(required_unless_present = "command", conflicts_with = "command")]
     pub(crate) target: Option<String>,
     /// A stdio server to start, with your own rights
     #[arg(last = true)]
     pub(crate) command: Vec<OsString>,
+    /// Read the source of a package, an archive or a folder, and run nothing
+    #[arg(long = "static", conflicts_with = "command")]
+    pub(crate) is_static: bool,
     /// A header for the URL's own origin, as "Name: value"; repeatable
     #[arg(
         long,
@@ -70,6 +98,21 @@ pub(crate) struct CheckArguments {
         hide_default_value = true
     )]
     pub(crate) header: Vec<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct WaiveArguments {
+    /// The finding's id, as `scan` or `check` printed it
+    pub(crate) finding: String,
+    /// Why it is acceptable
+    #[arg(long)]
+    pub(crate) reason: String,
+    /// The last day on which the waiver holds, as 2027-03-31
+    #[arg(long, value_name = "DAY")]
+    pub(crate) expires: chrono::NaiveDate,
+    /// Who answers for it
+    #[arg(long)]
+    pub(crate) owner: Option<String>,
 }
 
 #[derive(Args)]

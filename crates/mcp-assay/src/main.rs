@@ -4,12 +4,16 @@ mod check;
 mod cli;
 mod commands;
 mod config_file;
+mod findings;
+mod packages;
+mod scan;
 mod settings;
 mod terminal;
 
 use std::process::ExitCode;
 
 use cli::{Cli, Command};
+use settings::Format;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -32,6 +36,9 @@ fn main() -> ExitCode {
 }
 
 fn run(Cli { command, settings }: Cli) -> anyhow::Result<Exit> {
+    if settings.format == Format::Sarif && !matches!(command, Command::Scan { .. } | Command::Check(_)) {
+        anyhow::bail!("--format sarif is for the commands that have findings: scan and check");
+    }
     terminal::start_logging(settings.verbose);
     // macOS allows a process 256 open files unless it asks for more.
     let _ = rlimit::increase_nofile_limit(8192);
@@ -43,11 +50,17 @@ fn run(Cli { command, settings }: Cli) -> anyhow::Result<Exit> {
             Command::Worker => commands::service::run(&settings, false, true).await,
             Command::Sync { full } => commands::once::sync(&settings, full).await,
             Command::Sweep => commands::once::sweep(&settings).await,
-            Command::Enrich => commands::once::enrich(&settings).await,
+            Command::Enrich { advisories: true, .. } => commands::once::fetch_advisories(&settings).await,
+            Command::Enrich { archives, .. } => commands::once::enrich(&settings, archives).await,
+            Command::Rescan => commands::once::rescan(&settings).await,
             Command::Add(arguments) => commands::track::add(&settings, arguments).await,
             Command::Remove { name } => commands::track::remove(&settings, &name).await,
             Command::Watch { name } => commands::track::watch(&settings, &name, true).await,
             Command::Unwatch { name } => commands::track::watch(&settings, &name, false).await,
+            Command::Scan { paths } => scan::run(&settings, &paths).await,
+            Command::Rules { id } => commands::rules::show(&settings, id.as_deref()),
+            Command::Feedback { rule, note } => commands::rules::feedback(&settings, &rule, note.as_deref()),
+            Command::Waive(arguments) => commands::rules::waive(&settings, arguments),
             Command::Check(arguments) => check::run(&settings, arguments).await,
         }
     });

@@ -67,7 +67,9 @@ pub(crate) fn print(format: Format, result: &impl Serialize, as_text: impl FnOnc
     STATUS_LINE.finish_and_clear();
     let written = match format {
         Format::Text => writeln!(anstream::stdout(), "{}", as_text().trim_end()),
-        Format::Json => writeln!(io::stdout(), "{}", escape_hidden(&serde_json::to_string_pretty(result)?)),
+        Format::Json | Format::Sarif => {
+            writeln!(io::stdout(), "{}", escape_hidden(serde_json::to_string_pretty(result)?))
+        }
     };
     match written {
         // The reader, such as `head`, has all that it wants.
@@ -77,7 +79,10 @@ pub(crate) fn print(format: Format, result: &impl Serialize, as_text: impl FnOnc
 }
 
 /// The same JSON, with the characters that a terminal would act on written as escapes.
-fn escape_hidden(json: &str) -> String {
+fn escape_hidden(json: String) -> String {
+    if !json.contains(text::is_hidden) {
+        return json;
+    }
     let mut escaped = String::with_capacity(json.len());
     for c in json.chars() {
         if text::is_hidden(c) {

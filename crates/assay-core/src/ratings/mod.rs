@@ -1,22 +1,22 @@
 //! The verdict and the ratings: pure functions of a server's evidence and a given time.
 
 mod evidence;
+mod examination;
+mod findings;
 mod repository;
+pub mod security;
+mod sighting;
 pub mod trust;
 pub mod verdict;
 
 pub use evidence::{Citation, Evidence, PackageEvidence};
+pub use examination::{Examination, PackageExamination, Scan};
+pub use findings::{Audience, Findings};
 pub use repository::{RepositoryStanding, Tie};
+pub use security::Security;
+pub use sighting::Sighting;
 
 use crate::probe::{Reason, State};
-
-/// What the security rules found. With no layer examined there is no score, and none is examined yet.
-#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, utoipa::ToSchema)]
-#[non_exhaustive]
-pub struct Security {
-    pub score: Option<u8>,
-    pub layers: Vec<String>,
-}
 
 /// Everything that is judged about one server.
 #[derive(Debug, Clone, PartialEq)]
@@ -26,9 +26,17 @@ pub struct Assessment {
     pub reason: Option<Reason>,
     pub trust: trust::Trust,
     pub verdict: verdict::Judgement,
+    pub findings: Findings,
 }
 
+/// The assessment of a server on which no rule has run.
 pub fn assess(evidence: &Evidence) -> Assessment {
+    assess_examined(evidence, &Examination::default(), Audience::Reviewer)
+}
+
+pub fn assess_examined(evidence: &Evidence, examination: &Examination, audience: Audience) -> Assessment {
     let (state, reason) = evidence.state();
-    Assessment { state, reason, trust: trust::rate(evidence), verdict: verdict::of_server(evidence) }
+    let findings = examination.findings(evidence).shown_to(audience);
+    let verdict = verdict::with_findings(verdict::of_server(evidence), &findings);
+    Assessment { state, reason, trust: trust::rate(evidence), verdict, findings }
 }

@@ -3,12 +3,13 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::Evidence;
+use super::{Audience, Evidence, Findings};
 use crate::{
     EVIDENCE_LIFETIME,
     ledger::RECENT_PROBES,
     probe::{Reason, State},
     record::{Origin, Profile, Status},
+    rules::{Class, Finding, Severity},
     surface::Tally,
     text::{counted, one_line},
 };
@@ -32,11 +33,19 @@ impl Verdict {
         }
     }
 
+    /// On a public instance, `avoid` waits for a moderator.
+    pub fn shown_to(self, audience: Audience) -> Self {
+        if (self, audience) == (Self::Avoid, Audience::Public) { Self::Review } else { self }
+    }
+
     pub fn condition(self) -> &'static str {
         match self {
-            Self::Avoid => "A security rule found malice. No security rules run yet, so no server gets this verdict.",
+            Self::Avoid => {
+                "A finding of at least medium confidence shows intent to harm, or its package version was reported as malware."
+            }
             Self::Review => {
-                "It is down now and was in most of its last three probes, or it is deprecated, deleted or archived."
+                "It has a high or critical finding of at least medium confidence; it is down now and was in most of its \
+                 last three probes; or it is deprecated, deleted or archived."
             }
             Self::Unknown => "There is no complete, non-empty listing of its current version from the last 30 days.",
             Self::NoConcerns => "None of the above, in what was examined. The verdict says what was not.",
@@ -70,10 +79,45 @@ pub fn of_probe(target: &str, state: State, reason: Option<Reason>, tally: Optio
 /// The verdict of [`of_probe`], with what the server's registry record adds to it.
 pub fn with_record(mut judgement: Judgement, profile: &Profile) -> Judgement {
     judgement.not_examined.extend(unrun_packages(profile));
-    match status_concern(profile) {
-        Some(concern) => Judgement { verdict: Verdict::Review, reasons: vec![concern], ..judgement },
-        None => judgement,
+    raised(judgement, Verdict::Review, Vec::from_iter(status_concern(profile)))
+}
+
+/// `judgement`, with what the rules found and where they looked.
+pub fn with_findings(mut judgement: Judgement, found: &Findings) -> Judgement {
+    const MOST_REASONS: usize = 3;
+    if found.security.score.is_none() && found.list.is_empty() {
+        return judgement;
     }
+    judgement.not_examined.retain(|line| line != NO_RULES);
+    judgement.not_examined.extend_from_slice(&found.not_examined);
+    judgement.not_examined.push("Its behaviour: it was not run in a sandbox.".to_owned());
+    judgement.examined.extend_from_slice(&found.examined);
+
+    let is_malicious = |finding: &&Finding| finding.class == Class::Malicious;
+    let credible = found.list.iter().filter(|finding| finding.is_credible());
+    let grave =
+        credible.filter(|finding| finding.severity >= Severity::High || finding.under_review || is_malicious(finding));
+    let mut reasons = Vec::new();
+    for finding in grave.clone() {
+        let pending = if finding.under_review { " This is under review." } else { "" };
+        let reason = format!("{}{pending}", finding.message);
+        if reasons.len() < MOST_REASONS && !reasons.contains(&reason) {
+            reasons.push(reason);
+        }
+    }
+    let verdict = if grave.clone().any(|finding| is_malicious(&finding)) { Verdict::Avoid } else { Verdict::Review };
+    raised(judgement, verdict, reasons)
+}
+
+/// `judgement` at `verdict` or worse, if there are `reasons`. The graver verdict's reasons come first.
+fn raised(judgement: Judgement, verdict: Verdict, reasons: Vec<String>) -> Judgement {
+    let (verdict, reasons) = match judgement.verdict {
+        _ if reasons.is_empty() => return judgement,
+        Verdict::Unknown | Verdict::NoConcerns => (verdict, reasons),
+        earlier if earlier < verdict => (earlier, [judgement.reasons, reasons].concat()),
+        _ => (verdict, [reasons, judgement.reasons].concat()),
+    };
+    Judgement { verdict, reasons, ..judgement }
 }
 
 pub fn of_server(evidence: &Evidence) -> Judgement {

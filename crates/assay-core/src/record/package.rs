@@ -1,6 +1,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::launch::Requirement;
+
 named_enum! {
     /// A package registry whose metadata and downloads Assay can fetch.
     #[non_exhaustive]
@@ -48,6 +50,11 @@ impl PackageRef {
     pub fn lookup(&self) -> Option<(Ecosystem, String)> {
         let ecosystem: Ecosystem = self.registry.parse().ok()?;
         Some((ecosystem, ecosystem.normalise(&self.identifier)?))
+    }
+
+    /// As a launcher would be asked for it.
+    pub fn requirement(&self) -> Option<Requirement> {
+        Requirement::of_record(&self.registry, &self.identifier, self.version.as_deref(), 0..0)
     }
 
     pub fn is_same_package(&self, other: &Self) -> bool {

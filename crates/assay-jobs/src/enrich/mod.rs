@@ -1,27 +1,32 @@
-//! Fetching repository and package metadata, each source within its own budget.
+//! Fetching repository and package metadata, advisories and published source, each source within its own budget.
 
 mod providers;
 mod recording;
 mod standing;
 
-use assay_core::{Time, status::Source};
+use assay_core::{Time, record::Ecosystem, status::Source};
 use assay_probe::sources::{
     Trouble,
     github::GitHub,
-    npm::{Npm, NpmDownloads},
-    pypi::{self, PyPi, PyPiDownloads},
+    npm::NpmDownloads,
+    osv::Osv,
+    pypi::{self, PyPiDownloads},
 };
 use assay_store::{Due, Id, Result, SubjectKind};
 use chrono::{TimeDelta, Utc};
 use serde::Serialize;
 
 use crate::{Context, Scope};
-use providers::Provider;
+use providers::{Provider, Releases};
 
-/// The sources that [`enrich`] asks.
+/// The sources of the Trust score that [`enrich`] asks,
 pub const SOURCES: [Source; 5] =
     [Source::GitHub, Source::Npm, Source::NpmDownloads, Source::PyPi, Source::PyPiDownloads];
+/// and those of the security rules.
+pub const RULE_SOURCES: [Source; 3] = [Source::Osv, Source::NpmArchives, Source::PyPiArchives];
 
+/// Without a contact URL, an instance is someone's laptop, and reads the registry's packages slowly.
+pub(crate) const UNWANTED_ARCHIVES_PER_HOUR: usize = 60;
 /// A scheduled turn takes this many batches, and then looks again for what is wanted first.
 const TURN_BATCHES: usize = 4;
 /// Without a token, the schedule leaves a part of each hour's requests for servers that someone views.
@@ -44,11 +49,15 @@ pub struct EnrichReport {
     pub(crate) trouble: Option<Trouble>,
 }
 
-/// Asks one of [`SOURCES`] about its subjects: those of added, watched and viewed servers first.
+/// Asks one of [`SOURCES`] or [`RULE_SOURCES`] about its subjects: those of added, watched and viewed servers first.
 pub async fn enrich(context: &Context, source: Source, scope: Scope) -> Result<EnrichReport> {
     let mut report =
         EnrichReport { source, fetched: 0, failed: 0, waiting: 0, problem: None, notice: None, trouble: None };
-    let Some(kind) = SubjectKind::asked_of(source).filter(|_| SOURCES.contains(&source)) else { return Ok(report) };
+    let Some(kind) =
+        SubjectKind::asked_of(source).filter(|_| SOURCES.contains(&source) || RULE_SOURCES.contains(&source))
+    else {
+        return Ok(report);
+    };
     let mut session = context.store.read().await?;
     let pause = session.status(source).await?.paused_until.and_then(|until| (until - Utc::now()).to_std().ok());
     let has_subjects = session.is_any_due(kind, Time::MAX_UTC).await?;
@@ -56,22 +65,22 @@ pub async fn enrich(context: &Context, source: Source, scope: Scope) -> Result<E
 
     let (config, net) = (&context.config, &context.net);
     let mut run = Run { context, kind, scope, report: &mut report };
-    let unknown = |tool: &str, flag: &str| {
-        Some(Trouble::Unavailable(format!("{tool} is not installed to give its address; set {flag}")))
-    };
     let trouble = match source {
         _ if !has_subjects => None,
         _ if pause.is_some() => pause.map(Trouble::Throttled),
         Source::GitHub => run.with(GitHub::new(net, &config.github, config.github_token.as_deref())).await?,
         Source::NpmDownloads => run.with(NpmDownloads::new(net, &config.npm_downloads)).await?,
         Source::PyPiDownloads => run.with(PyPiDownloads::new(net, &config.pypi_downloads)).await?,
-        Source::Npm => match context.npm_registry().await {
-            Some(url) => run.with(Npm::new(net, url)).await?,
-            None => unknown("npm", "--npm-registry"),
+        Source::Osv => run.with(Osv::new(net, &config.osv)).await?,
+        Source::Npm | Source::NpmArchives => match context.packages.npm().await {
+            Ok(npm) if source == Source::Npm => run.with(npm).await?,
+            Ok(_) => run.with(Releases(Ecosystem::Npm)).await?,
+            Err(trouble) => Some(trouble),
         },
-        _ => match context.pypi_index().await {
-            Some(url) => run.with(PyPi::new(net, url)).await?,
-            None => unknown("pip", "--pypi-index"),
+        _ => match context.packages.pypi().await {
+            Ok(pypi) if source == Source::PyPi => run.with(pypi).await?,
+            Ok(_) => run.with(Releases(Ecosystem::PyPi)).await?,
+            Err(trouble) => Some(trouble),
         },
     };
     report.trouble = trouble;
@@ -131,6 +140,11 @@ impl Run<'_> {
             (_, SubjectKind::PyPiDownloads) => Some((pypi::DOWNLOADS_PER_DAY, TimeDelta::days(1))),
             (Scope::Due, SubjectKind::Repository) if is_anonymous => {
                 Some((UNWANTED_REPOSITORIES_PER_HOUR, TimeDelta::hours(1)))
+            }
+            (Scope::Due, SubjectKind::NpmRelease | SubjectKind::PyPiRelease)
+                if self.context.net.config().contact.is_none() =>
+            {
+                Some((UNWANTED_ARCHIVES_PER_HOUR, TimeDelta::hours(1)))
             }
             _ => None,
         };

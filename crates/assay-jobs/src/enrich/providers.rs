@@ -2,18 +2,24 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use assay_core::metadata::{Downloads, Fetched, PackageFacts, RepositoryFacts};
+use assay_core::{
+    advisory::Advisory,
+    metadata::{Downloads, Fetched, PackageFacts, RepositoryFacts},
+    record::Ecosystem,
+    release::{Release, Wanted},
+};
 use assay_probe::sources::{
-    Lookup, Trouble,
+    Found, Lookup, Trouble,
     github::{GitHub, Query},
     npm::{self, Npm, NpmDownloads},
+    osv::{self, Osv},
     pypi::{PyPi, PyPiDownloads},
 };
 use assay_store::{Id, Result, Subject};
 use chrono::Utc;
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::Context;
+use crate::{Context, advisories};
 
 /// For services that are asked one name at a time: how many answers are stored together.
 const SERIAL_BATCH: usize = 16;
@@ -118,6 +124,60 @@ impl Provider for NpmDownloads {
             }
         }
         Ok(results)
+    }
+}
+
+/// The releases of one registry, each with its source read.
+pub(super) struct Releases(pub(super) Ecosystem);
+
+impl Provider for Releases {
+    type Facts = Release;
+
+    fn batch_size(&self) -> usize {
+        4
+    }
+
+    async fn fetch(&mut self, context: &Context, subjects: &Subjects<Release>) -> Result<Results<Release>> {
+        let ecosystem = self.0;
+        one_by_one(subjects, async |subject| {
+            let wanted = Wanted::parse(ecosystem, &subject.name)
+                .ok_or(Trouble::Failed("its name is no package's".to_owned()))?;
+            context.packages.examine(&wanted, subject.summary.found()).await
+        })
+        .await
+    }
+}
+
+impl Provider for Osv {
+    type Facts = Vec<Advisory>;
+
+    fn batch_size(&self) -> usize {
+        osv::BATCH_LIMIT
+    }
+
+    async fn fetch(&mut self, context: &Context, subjects: &Subjects<Vec<Advisory>>) -> Result<Results<Vec<Advisory>>> {
+        let named = subjects.iter().filter_map(|subject| {
+            let (ecosystem, name) = subject.name.split_once(':')?;
+            Some((subject.id, (ecosystem.parse().ok()?, name.to_owned())))
+        });
+        let (ids, packages): (Vec<_>, Vec<_>) = named.unzip();
+        let answer = match self.advisories(&packages).await {
+            Ok(found) => Ok((self.label(), found)),
+            Err(trouble) => advisories::from_fresh_file(&context.config, &packages).ok_or(trouble),
+        };
+        Ok(match answer {
+            Err(trouble) => ids.into_iter().map(|id| (id, Err(trouble.clone()))).collect(),
+            Ok((source, mut found)) => {
+                let lookup = |package| {
+                    Ok(Lookup {
+                        source: source.clone(),
+                        etag: None,
+                        found: Found::New(found.remove(package).unwrap_or_default()),
+                    })
+                };
+                ids.into_iter().zip(packages.iter().map(lookup)).collect()
+            }
+        })
     }
 }
 

@@ -5,7 +5,7 @@ use assay_probe::sources::{Trouble, github::ANONYMOUS_REQUESTS_PER_HOUR, pypi::D
 use assay_store::Result;
 use chrono::{TimeDelta, Utc};
 
-use super::EnrichReport;
+use super::{EnrichReport, UNWANTED_ARCHIVES_PER_HOUR};
 use crate::Context;
 
 /// Completes `report`, and stores the same for the site.
@@ -55,6 +55,16 @@ fn budget_notice(context: &Context, source: Source, waiting: u64) -> Option<Stri
             counted(waiting, "package"),
             counted(waiting.div_ceil(DOWNLOADS_PER_DAY as u64), "day")
         )),
+        Source::NpmArchives | Source::PyPiArchives
+            if context.net.config().contact.is_none() && waiting > UNWANTED_ARCHIVES_PER_HOUR as u64 =>
+        {
+            Some(format!(
+                "Without --contact, {UNWANTED_ARCHIVES_PER_HOUR} packages an hour are read, so the {} still waiting take about {}. \
+             Watched and viewed servers go first, and `assay enrich --archives` reads them all now.",
+                counted(waiting, "package"),
+                duration(waiting.div_ceil(UNWANTED_ARCHIVES_PER_HOUR as u64))
+            ))
+        }
         _ => None,
     }
 }

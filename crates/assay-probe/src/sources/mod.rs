@@ -1,11 +1,15 @@
-//! The services that know about servers: the registry, GitHub, npm and PyPI.
+//! The services that know about servers: the registry, GitHub, npm, PyPI, OSV and other instances.
 
+mod archive;
 pub mod dump;
 pub mod github;
 pub mod index_config;
+pub mod instance;
 pub mod npm;
+pub mod osv;
 pub mod pypi;
 pub mod registry;
 mod service;
 
+pub use archive::{Download, Published};
 pub use service::{Found, Lookup, Trouble};

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use assay_core::{
     metadata::{Downloads, PackageFacts},
     record::RepositoryRef,
+    surface::field,
     text,
 };
 use base64::Engine;
@@ -13,7 +14,7 @@ use serde_json::{Value, value::RawValue};
 use url::Url;
 
 use super::{
-    Found, Lookup, Trouble,
+    Download, Found, Lookup, Published, Trouble,
     service::{JSON, Service},
 };
 use crate::net::Net;
@@ -54,14 +55,40 @@ impl Npm {
             return Ok(response.lookup(Found::Missing));
         };
         let manifest: Value = assay_core::json::parse(manifest.get()).unwrap_or_default();
-        let withdrawn = match &manifest["deprecated"] {
-            Value::String(message) if !message.is_empty() => Some(text::one_line(message, 300)),
-            Value::Bool(true) => Some("deprecated".to_owned()),
-            _ => None,
-        };
+        let withdrawn = deprecation(&manifest);
         let is_attested = manifest["dist"]["attestations"].is_object();
         let built_from = if is_attested { self.built_from(name, version).await? } else { None };
         Ok(response.lookup(Found::New(PackageFacts { latest_version: version.clone(), withdrawn, built_from })))
+    }
+
+    /// `version` may be a tag. Without one, the latest.
+    pub async fn release(&self, name: &str, version: Option<&str>) -> Result<Lookup<Published>, Trouble> {
+        let response = self.service.get(self.service.url([name]), ABBREVIATED, None).await?;
+        let Found::New(Packument { tags, versions }) = response.found()? else {
+            return Ok(response.lookup(Found::Missing));
+        };
+        let wanted = version.unwrap_or("latest");
+        let Some((version, manifest)) =
+            versions.get_key_value(tags.get(wanted).and_then(Value::as_str).unwrap_or(wanted))
+        else {
+            return Ok(response.lookup(Found::Missing));
+        };
+        let manifest: Value = assay_core::json::parse(manifest.get()).unwrap_or_default();
+        let dist = &manifest["dist"];
+        let strongest = field(dist, "integrity").split(' ').find(|hash| hash.starts_with("sha512-")).map(str::to_owned);
+        let integrity = strongest.or(dist["shasum"].as_str().map(|hash| format!("sha1-{hash}")));
+
+        // A mirror often leaves the public registry's address in place, and npm then asks the mirror all the same.
+        let stated = assay_core::web_url(field(dist, "tarball"));
+        let file = stated.as_ref().and_then(|url| url.path().rsplit_once("/-/")).map(|(_, file)| file);
+        let mirrored = file.map(|file| self.service.url(name.split('/').chain(["-", file])));
+        let is_elsewhere = mirrored.as_ref().map(Url::origin) != stated.as_ref().map(Url::origin);
+        let addresses = mirrored.filter(|_| is_elsewhere).into_iter().chain(stated).collect();
+        Ok(response.lookup(Found::New(Published::new(version, deprecation(&manifest), integrity, addresses))))
+    }
+
+    pub async fn archive(&self, published: &Published) -> Result<Download, Trouble> {
+        published.download(&self.service).await
     }
 
     /// The registry verified the attestation when the package was published; we do not again.
@@ -82,6 +109,14 @@ impl Npm {
             let slsa_0_2 = || predicate["invocation"]["configSource"]["uri"].as_str()?.split('@').next();
             RepositoryRef::parse(slsa_1.or_else(slsa_0_2)?, None)?.github_key()
         }))
+    }
+}
+
+fn deprecation(manifest: &Value) -> Option<String> {
+    match &manifest["deprecated"] {
+        Value::String(message) if !message.is_empty() => Some(text::one_line(message, 300)),
+        Value::Bool(true) => Some("deprecated".to_owned()),
+        _ => None,
     }
 }
 

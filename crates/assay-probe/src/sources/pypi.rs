@@ -9,7 +9,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::{
-    Found, Lookup, Trouble,
+    Download, Found, Lookup, Published, Trouble,
     service::{JSON, Service},
 };
 use crate::net::Net;
@@ -39,6 +39,16 @@ struct Info {
 #[derive(Deserialize)]
 struct File {
     filename: String,
+    url: Option<String>,
+    #[serde(default)]
+    digests: Value,
+}
+
+impl Info {
+    fn withdrawn(&self) -> Option<String> {
+        let reason = self.yanked_reason.as_deref().unwrap_or("yanked");
+        (self.yanked == Some(true)).then(|| text::one_line(reason, 300))
+    }
 }
 
 impl PyPi {
@@ -61,9 +71,31 @@ impl PyPi {
             Some(file) => self.built_from(name, &info.version, &file.filename).await?,
             None => None,
         };
-        let reason = info.yanked_reason.as_deref().unwrap_or("yanked");
-        let withdrawn = (info.yanked == Some(true)).then(|| text::one_line(reason, 300));
+        let withdrawn = info.withdrawn();
         Ok(response.lookup(Found::New(PackageFacts { latest_version: info.version, withdrawn, built_from })))
+    }
+
+    /// The archive is the one that an installer would take: a wheel for any platform, else one for Linux,
+    /// else any wheel, else the source.
+    pub async fn release(&self, name: &str, version: Option<&str>) -> Result<Lookup<Published>, Trouble> {
+        let url = self.service.url(["pypi", name].into_iter().chain(version).chain(["json"]));
+        let response = self.service.get(url.clone(), JSON, None).await?;
+        let Found::New(Project { info, urls }) = response.found()? else { return Ok(response.lookup(Found::Missing)) };
+        let kinds = ["-any.whl", "x86_64.whl", ".whl", ".tar.gz", ".zip"];
+        let rank = |file: &File| {
+            (
+                kinds.iter().position(|kind| file.filename.ends_with(kind)).unwrap_or(kinds.len()),
+                !file.filename.contains("linux"),
+            )
+        };
+        let file = urls.iter().min_by_key(|file| rank(file));
+        let integrity = file.and_then(|file| file.digests["sha256"].as_str()).map(|hash| format!("sha256-{hash}"));
+        let addresses = Vec::from_iter(file.and_then(|file| url.join(file.url.as_deref()?).ok()));
+        Ok(response.lookup(Found::New(Published::new(&info.version, info.withdrawn(), integrity, addresses))))
+    }
+
+    pub async fn archive(&self, published: &Published) -> Result<Download, Trouble> {
+        published.download(&self.service).await
     }
 
     /// The index verified the attestation when the file was uploaded; we do not again.

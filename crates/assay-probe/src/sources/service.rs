@@ -1,6 +1,10 @@
 //! What the clients of outside services share.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    io::Write,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use assay_core::{probe::Reason, redact};
 use http::{HeaderMap, HeaderValue, StatusCode, header};
@@ -9,7 +13,7 @@ use url::Url;
 
 use crate::{
     fault::Fault,
-    net::{Chooser, DEFAULT_PAUSE, Host, Net, Request, Visit},
+    net::{Budget, Chooser, DEFAULT_PAUSE, Host, Net, Request, Visit},
 };
 
 pub(super) const JSON: &str = "application/json";
@@ -146,6 +150,28 @@ impl Service {
 
     pub(super) async fn get(&self, url: Url, accept: &'static str, etag: Option<&str>) -> Result<Response, Trouble> {
         self.send(&url, Request::get(url.clone(), accept).header_if(header::IF_NONE_MATCH, etag)).await
+    }
+
+    /// Copies a large reply into `sink`. The timeout is for a stall, and the whole may take many times as long.
+    pub(super) async fn download(&self, url: Url, limit: usize, sink: &mut (impl Write + Send)) -> Result<(), Trouble> {
+        const TIMEOUTS_IN_ALL: u32 = 90;
+        let (timeout, began) = (self.net.config().timeout, Instant::now());
+        let mut visit = Visit::new(&self.net, &self.base, Chooser::User, self.credentials.clone());
+        // A hash is of the bytes as they are stored.
+        let mut reply = visit.send(Request::get(url, "*/*").header(header::ACCEPT_ENCODING, "identity")).await?;
+        let (status, retry_after) = (reply.status(), reply.retry_after());
+        Response { source: String::new(), status, headers: HeaderMap::new(), retry_after, body: Vec::new() }
+            .success()?;
+        let mut length = 0;
+        while let Some(chunk) = reply.chunk(usize::MAX, &mut Budget::new(timeout)).await? {
+            length += chunk.len();
+            if length > limit || began.elapsed() > timeout * TIMEOUTS_IN_ALL {
+                let (limit, seconds) = (crate::limits::size(limit), (timeout * TIMEOUTS_IN_ALL).as_secs());
+                return Err(Trouble::Failed(format!("the download passed {limit} or {seconds} s")));
+            }
+            sink.write_all(&chunk).map_err(|error| Trouble::Failed(format!("the download cannot be kept: {error}")))?;
+        }
+        Ok(())
     }
 
     pub(super) async fn send(&self, url: &Url, request: Request) -> Result<Response, Trouble> {

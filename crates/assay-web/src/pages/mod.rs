@@ -6,6 +6,7 @@ mod format;
 mod home;
 mod list;
 mod reference;
+mod rules;
 mod server;
 
 use askama::Template;
@@ -24,6 +25,9 @@ pub(crate) fn routes() -> Router<Site> {
         .route("/servers", get(list::list))
         .route("/servers/{slug}", get(server::server))
         .route("/methodology", get(reference::methodology))
+        .route("/rules", get(rules::catalog))
+        .route("/rules/{id}", get(rules::rule))
+        .route("/typosquats", get(rules::typosquats))
         .route("/bot", get(reference::bot))
         .route("/api", get(reference::api))
         .route("/assets/{name}", get(assets::asset))

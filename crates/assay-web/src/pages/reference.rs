@@ -6,9 +6,11 @@ use assay_core::{
     probe::{Reason, State as ServerState},
     publisher,
     ratings::{
+        security,
         trust::{FactorId, Grade, method},
         verdict::Verdict,
     },
+    rules::{self, Confidence, Severity},
     text,
 };
 use axum::{extract::State, response::Response};

@@ -5,6 +5,7 @@ use assay_core::{
     Time,
     probe::State as ServerState,
     ratings::trust::{Factor, Grade},
+    rules::{self, Layer},
 };
 use axum::{
     extract::{Path, RawQuery, State},
@@ -46,6 +47,10 @@ struct DefinitionList {
 }
 
 impl ServerPage {
+    fn has_layer(&self, layer: &Layer) -> bool {
+        self.server.security.layers.iter().any(|examined| examined == layer.as_str())
+    }
+
     fn strip(&self, endpoint: &EndpointView) -> Vec<Slot> {
         drawing::uptime_strip(&endpoint.probes, self.now)
     }
@@ -74,9 +79,9 @@ pub(super) async fn server(
         return Ok(Redirect::permanent(&views::page_path(&stored.slug)).into_response());
     }
     site.note_view(&stored);
-    let server = ServerView::load(&mut session, &stored).await?;
-    let history = HistoryView::load(&mut session, &stored).await?;
-    let mut changes = history.timeline(&ObservationView::load(&mut session, &stored).await?);
+    let server = ServerView::load(&mut session, &stored, site.audience()).await?;
+    let history = HistoryView::load(&mut session, &stored, site.audience()).await?;
+    let mut changes = history.timeline(&ObservationView::load(&mut session, &stored, site.audience()).await?);
     drop(session);
 
     let (most_definitions, most_changes) =

@@ -4,6 +4,7 @@ use assay_core::{
     Digest, Time,
     probe::State,
     ratings::{
+        Audience,
         trust::{FactorId, Grade, Points},
         verdict::Verdict,
     },
@@ -29,6 +30,8 @@ pub(crate) struct RatingStep {
     #[schema(value_type = String, format = DateTime)]
     pub(crate) at: Time,
     pub(crate) method: String,
+    /// The version of the security rules behind the verdict; null if none ran.
+    pub(crate) rules: Option<String>,
     pub(crate) state: State,
     pub(crate) verdict: Verdict,
     pub(crate) score: u8,
@@ -76,7 +79,7 @@ pub(crate) struct Change {
 
 impl ObservationView {
     /// The newest first.
-    pub(crate) async fn load(session: &mut Session, server: &Server) -> Result<Vec<Self>> {
+    pub(crate) async fn load(session: &mut Session, server: &Server, audience: Audience) -> Result<Vec<Self>> {
         let profile = &server.evidence.profile;
         let view = |Observation { kind, subject, at, source, outcome, body, surface, .. }| {
             let subject = if kind == SubjectKind::Endpoint { profile.shown_url(&subject) } else { subject };
@@ -86,24 +89,41 @@ impl ObservationView {
                 at,
                 source,
                 outcome,
-                body: body.filter(|_| Self::is_body_public(server, kind)),
+                body: body.filter(|_| Self::is_body_public(server, kind, audience)),
                 surface,
             }
         };
         Ok(session.observations(server.id, MOST_OBSERVATIONS).await?.into_iter().map(view).collect())
     }
 
-    /// An added server's record holds its URL as the user typed it, with any key.
-    pub(crate) fn is_body_public(server: &Server, kind: SubjectKind) -> bool {
-        kind != SubjectKind::Record || server.evidence.profile.origin == Origin::Registry
+    /// An added server's record holds its URL as the user typed it, with any key. A release's findings say
+    /// where a secret lies, and advisories call a package malware, which on a public instance is for a moderator.
+    pub(crate) fn is_body_public(server: &Server, kind: SubjectKind, audience: Audience) -> bool {
+        match kind {
+            SubjectKind::Record => server.evidence.profile.origin == Origin::Registry,
+            SubjectKind::NpmRelease | SubjectKind::PyPiRelease | SubjectKind::Advisories => {
+                audience == Audience::Reviewer
+            }
+            _ => true,
+        }
     }
 }
 
 impl HistoryView {
-    pub(crate) async fn load(session: &mut Session, server: &Server) -> Result<Self> {
-        let step = |RatingEvent { at, method, state, verdict, score, grade, provisional, points, .. }| {
+    pub(crate) async fn load(session: &mut Session, server: &Server, audience: Audience) -> Result<Self> {
+        let step = |RatingEvent { at, method, rules, state, verdict, score, grade, provisional, points, .. }| {
             let factors = FactorId::ALL.iter().copied().zip(points).collect();
-            RatingStep { at, method, state, verdict, score, grade, provisional, factors }
+            RatingStep {
+                at,
+                method,
+                rules,
+                state,
+                verdict: verdict.shown_to(audience),
+                score,
+                grade,
+                provisional,
+                factors,
+            }
         };
         let ratings = session.history(server.id, MOST_RATINGS).await?.into_iter().map(step).collect();
         let versions = session.versions(&[server.id]).await?.into_iter().map(|version| VersionView {
@@ -162,6 +182,10 @@ fn describe(before: &RatingStep, after: &RatingStep) -> Change {
     if before.method != after.method {
         detail =
             vec![format!("Our method changed from {} to {}; the server may not have.", before.method, after.method)];
+    }
+    if let Some(rules) = after.rules.as_ref().filter(|_| before.rules != after.rules && before.verdict != after.verdict)
+    {
+        detail.push(format!("Our security rules changed to {rules}; the server may not have."));
     }
     let summary = if summary.is_empty() { "New evidence".to_owned() } else { summary.join(" · ") };
     Change { at: after.at, summary, detail: detail.join(" ") }

@@ -1,10 +1,12 @@
 //! What is published of each thing. The API serialises these, and the pages render them.
 
+mod clusters;
 mod history;
 mod server;
 mod stats;
 mod summary;
 
+pub(crate) use clusters::Cluster;
 pub(crate) use history::{Change, HistoryView, ObservationView};
 pub(crate) use server::{EndpointView, ServerView};
 pub(crate) use stats::{SourceView, Stats};

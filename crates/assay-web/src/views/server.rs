@@ -5,8 +5,10 @@ use assay_core::{
     metadata::{PackageFacts, RepositoryFacts},
     probe::{HostDiscovery, Reason, Report, State, Transport},
     publisher::{Publisher, PublisherKind},
-    ratings::{self, Evidence, Security, trust::Trust, verdict::Judgement},
+    ratings::{self, Audience, Evidence, Security, trust::Trust, verdict::Judgement},
     record::{Endpoint, PackageRef, Record, Status},
+    release::SourceReport,
+    rules::Finding,
     surface::Surface,
 };
 use assay_store::{Error, Result, Server, Session, SubjectKey, SubjectKind};
@@ -34,6 +36,10 @@ pub(crate) struct ServerView {
     pub(crate) reason: Option<Reason>,
     pub(crate) trust: Trust,
     pub(crate) security: Security,
+    pub(crate) findings: Vec<Finding>,
+    /// When the rules last ran on it, or confirmed their result.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub(crate) rules_ran_at: Option<Time>,
     /// Not measured by this version.
     pub(crate) quality: Option<Value>,
     /// Not measured by this version.
@@ -107,13 +113,15 @@ pub(crate) struct PackageView {
     pub(crate) exists: Option<bool>,
     pub(crate) facts: Option<PackageFacts>,
     pub(crate) weekly_downloads: Option<u64>,
+    /// What its published files hold; null while they were not read. Their findings are the server's.
+    pub(crate) source: Option<SourceReport>,
 }
 
 impl ServerView {
-    pub(crate) async fn load(session: &mut Session, server: &Server) -> Result<Self> {
+    pub(crate) async fn load(session: &mut Session, server: &Server, audience: Audience) -> Result<Self> {
         let evidence = &server.evidence;
         let (profile, publisher) = (&evidence.profile, evidence.profile.publisher());
-        let assessment = ratings::assess(evidence);
+        let assessment = ratings::assess_examined(evidence, &server.examination, audience);
         let mut endpoints = Vec::new();
         for (endpoint, ledger) in evidence.endpoints() {
             endpoints.push(EndpointView::load(session, evidence, &publisher, endpoint, ledger).await?);
@@ -153,11 +161,13 @@ impl ServerView {
             state: assessment.state,
             reason: assessment.reason,
             trust: assessment.trust,
-            security: Security::default(),
+            security: assessment.findings.security,
+            findings: assessment.findings.list,
+            rules_ran_at: server.examination.scan.as_ref().map(|scan| scan.at),
             quality: None,
             behaviour: None,
             repository: RepositoryView::of(evidence, &publisher),
-            packages: PackageView::all_of(evidence),
+            packages: PackageView::all_of(server),
             install: install::options(&record.manifest, evidence, answering),
             last_scanned: evidence.last_scanned(),
             publisher,
@@ -219,16 +229,23 @@ impl RepositoryView {
 }
 
 impl PackageView {
-    fn all_of(evidence: &Evidence) -> Vec<Self> {
-        let views = evidence.profile.packages.iter().zip(&evidence.packages).map(|(package, fetched)| {
-            let answer = fetched.facts.fresh(evidence.now);
-            Self {
-                package: package.clone(),
-                exists: answer.map(|answer| answer.found.is_some()),
-                facts: answer.and_then(|answer| answer.found.clone()),
-                weekly_downloads: fetched.downloads.fresh(evidence.now).and_then(|answer| Some(answer.found?.weekly)),
-            }
-        });
+    fn all_of(Server { evidence, examination, .. }: &Server) -> Vec<Self> {
+        let views =
+            evidence.profile.packages.iter().zip(&evidence.packages).enumerate().map(|(index, (package, fetched))| {
+                let mut source = examination.release(index, evidence.now).and_then(|release| release.source.clone());
+                source.iter_mut().for_each(|source| source.findings.clear());
+                let answer = fetched.facts.fresh(evidence.now);
+                Self {
+                    package: package.clone(),
+                    exists: answer.map(|answer| answer.found.is_some()),
+                    facts: answer.and_then(|answer| answer.found.clone()),
+                    weekly_downloads: fetched
+                        .downloads
+                        .fresh(evidence.now)
+                        .and_then(|answer| Some(answer.found?.weekly)),
+                    source,
+                }
+            });
         views.collect()
     }
 }

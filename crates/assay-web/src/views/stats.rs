@@ -39,7 +39,12 @@ pub(crate) struct SourceView {
 impl Stats {
     pub(crate) async fn load(site: &Site) -> Result<Self, Problem> {
         let mut session = site.store.read().await?;
-        let Figures { servers, tools, states, verdicts, grades, .. } = session.figures(site.shows_private()).await?;
+        let Figures { servers, tools, states, verdicts: stored, grades, .. } =
+            session.figures(site.shows_private()).await?;
+        let mut verdicts: BTreeMap<_, _> = stored.keys().map(|verdict| (*verdict, 0)).collect();
+        for (verdict, count) in stored {
+            *verdicts.entry(verdict.shown_to(site.audience())).or_default() += count;
+        }
         let sources = session.all_progress(Utc::now()).await?.into_iter().map(
             |Progress { source, status, total, observed, due, .. }| {
                 let (total, observed) = if source == Source::Registry { (servers, servers) } else { (total, observed) };

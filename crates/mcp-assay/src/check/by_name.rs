@@ -8,6 +8,7 @@ use assay_core::{
     ratings::verdict,
     record::{self, Origin, Profile, Record},
     redact::Secrets,
+    rules::{self, Layer},
 };
 use assay_jobs::RegistrySource;
 use assay_probe::{
@@ -17,17 +18,23 @@ use assay_probe::{
 };
 use chrono::Utc;
 
-use super::report::CheckReport;
+use super::{report::CheckReport, source};
 use crate::settings::Settings;
 
-pub(super) async fn observe(settings: &Settings, name: &str, secrets: &Secrets) -> anyhow::Result<CheckReport> {
+pub(super) async fn observe(
+    settings: &Settings,
+    name: &str,
+    is_static: bool,
+    secrets: &Secrets,
+) -> anyhow::Result<CheckReport> {
     let (net, registry) = (settings.net()?, settings.registry()?);
     let mut versions = Vec::new();
     match &registry {
         RegistrySource::Api(url) => {
             match Registry::new(&net, url, settings.registry_token.as_deref()).latest(name).await {
                 Ok(text) => {
-                    versions.extend(text.as_deref().map(Record::parse).transpose().context("its record is malformed")?)
+                    let record = text.as_deref().map(Record::parse).transpose().context("its record is malformed")?;
+                    versions.extend(record.zip(text));
                 }
                 Err(trouble) => {
                     let detail = format!("{} could not be asked for its record: {trouble}", registry.label());
@@ -36,11 +43,16 @@ pub(super) async fn observe(settings: &Settings, name: &str, secrets: &Secrets) 
             }
         }
         RegistrySource::Dump(path) => dump::read(path, |entry| {
-            versions.extend(Record::parse(&entry.text).ok().filter(|record| record.manifest.name == name));
+            versions.extend(
+                Record::parse(&entry.text)
+                    .ok()
+                    .filter(|record| record.manifest.name == name)
+                    .map(|record| (record, entry.text)),
+            );
             ControlFlow::Continue(())
         })?,
     }
-    let record = record::current_version(&versions, |record| record.standing).with_context(|| {
+    let (record, text) = record::current_version(&versions, |(record, _)| record.standing).with_context(|| {
         format!("{} has no server called {name}. If that is an address, begin it with https://", registry.label())
     })?;
     let profile = Profile::new(record, Origin::Registry, &registry.label(), Utc::now());
@@ -61,5 +73,11 @@ pub(super) async fn observe(settings: &Settings, name: &str, secrets: &Secrets) 
     let (target, outcome) = best.unwrap_or_else(|| (name.to_owned(), without_endpoint().into()));
     let mut report = CheckReport::new(&target, outcome, secrets);
     report.judgement = verdict::with_record(report.judgement, &profile);
+    if let Some(entry) =
+        assay_lint::config::read_record(text).filter(|_| !profile.endpoints.is_empty() || !profile.packages.is_empty())
+    {
+        report.found.add_layer(Layer::Config, "its record", rules::config::examine(&entry));
+        source::add_packages(settings, &entry.launch.packages, is_static, &mut report).await?;
+    }
     Ok(report)
 }

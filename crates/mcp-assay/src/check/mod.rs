@@ -2,6 +2,7 @@
 
 mod by_name;
 mod report;
+mod source;
 mod text;
 
 use std::{ffi::OsString, path::Path};
@@ -12,6 +13,7 @@ use assay_core::{
     record,
     redact::{self, Secrets},
 };
+use assay_lint::sarif;
 use assay_probe::{
     mcp::{self, Target},
     net::Chooser,
@@ -19,49 +21,86 @@ use assay_probe::{
 use http::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
-use crate::{Exit, cli::CheckArguments, commands::interrupted, settings::Settings, terminal};
+use crate::{
+    Exit,
+    cli::CheckArguments,
+    commands::interrupted,
+    findings::Gate,
+    settings::{Format, Settings},
+    terminal,
+};
 use report::CheckReport;
 
 /// The targets that are someone else's code.
 const PACKAGE_PREFIXES: [&str; 4] = ["npm:", "pypi:", "git:", "oci:"];
 
 pub(crate) async fn run(settings: &Settings, arguments: CheckArguments) -> anyhow::Result<Exit> {
-    let mut secrets = Secrets::default();
+    let (mut secrets, mut gate) = (Secrets::default(), Gate::open(settings)?);
     let credentials = read_headers(&arguments.header, &mut secrets)?;
     let has_credentials = !credentials.is_empty();
     let observing = async {
         match &arguments.target {
-            Some(target) => observe(settings, target.trim(), credentials, &mut secrets).await,
+            Some(target) if arguments.is_static && source::can_read(target.trim()) => {
+                source::read(settings, target.trim()).await
+            }
+            Some(target) => observe(settings, target.trim(), arguments.is_static, credentials, &mut secrets).await,
             None => run_command(settings, &arguments.command, &mut secrets).await,
         }
     };
     // Dropping the probe is what stops a server that it started.
-    let report = tokio::select! {
-        report = observing => report?,
+    let mut report = tokio::select! {
+        report = observing => report?.conclude(),
         () = interrupted() => return Ok(Exit::Unobserved),
     };
 
-    terminal::print(settings.format, &report, || text::render(&report, settings.verbose))?;
-    Ok(match report.probe.state {
+    report.waived = gate.sift(&mut report.findings);
+    gate.warn_of_expired();
+
+    let exit = exit_of(&report, &gate, has_credentials);
+    match settings.format {
+        Format::Sarif => terminal::print(Format::Sarif, &as_sarif(&report, exit), String::new)?,
+        format => terminal::print(format, &report, || text::render(&report, settings.verbose))?,
+    }
+    Ok(exit)
+}
+
+fn as_sarif(report: &CheckReport, exit: Exit) -> serde_json::Value {
+    // GitHub shows only what has a file, so a target that is none gets a name like one.
+    let is_file = Path::new(&report.target).is_file();
+    let file = if is_file { report.target.clone() } else { format!("mcp-servers/{}", record::slug(&report.target)) };
+    let mut log = sarif::Log::default();
+    report.findings.iter().for_each(|finding| log.add(finding, &report.target, &file, None));
+    if (report.surface.is_none() && report.sources.is_empty()) || exit == Exit::Unobserved {
+        log.add_error(&report.judgement.reasons.join(" "), None);
+    }
+    log.finish()
+}
+
+fn exit_of(report: &CheckReport, gate: &Gate, has_credentials: bool) -> Exit {
+    match report.probe.state {
+        _ if gate.has_failed() => Exit::SubjectFailed,
+        _ if report.is_refused => Exit::BadInput,
         State::Down | State::Degraded => Exit::SubjectFailed,
         // A key that is refused must not pass in CI.
         State::SignIn if has_credentials => Exit::Unobserved,
-        State::Local if report.tools.is_none() => Exit::Unobserved,
+        State::Local if report.tools.is_none() && report.sources.is_empty() => Exit::Unobserved,
         State::Unobserved => Exit::Unobserved,
         State::Live | State::SignIn | State::Local => Exit::Passed,
-    })
+    }
 }
 
 async fn observe(
     settings: &Settings,
     target: &str,
+    is_static: bool,
     credentials: HeaderMap,
     secrets: &mut Secrets,
 ) -> anyhow::Result<CheckReport> {
     let path = Path::new(target);
     if PACKAGE_PREFIXES.iter().any(|prefix| target.starts_with(prefix)) || path.is_dir() {
         let detail = "packages, repositories and folders may run only in a sandbox, and this version has none. \
-                      To run it yourself, with your own rights: assay check -- COMMAND";
+                      --static reads the files of a package or a folder without running them. To run it yourself, \
+                      with your own rights: assay check -- COMMAND";
         let shown = target
             .strip_prefix("git:")
             .and_then(|url| Url::parse(url).ok())
@@ -89,7 +128,7 @@ async fn observe(
         if !credentials.is_empty() {
             bail!("--header is sent only to a URL that you give, never to one from a registry record");
         }
-        return by_name::observe(settings, target, secrets).await;
+        return by_name::observe(settings, target, is_static, secrets).await;
     }
     if !path.exists() && !is_file_name {
         bail!("no such file, and not a URL (which begins with https://) or a registry name. A command goes after `--`");

@@ -2,15 +2,19 @@ use assay_core::{
     Digest,
     probe::{Report, State},
     ratings::{
-        Security,
+        Findings, Security,
         verdict::{self, Judgement},
     },
     redact::Secrets,
+    release::SourceReport,
+    rules::{self, Finding, Layer},
     surface::{Listing, Surface},
 };
 use assay_probe::mcp::Outcome;
 use serde::Serialize;
 use serde_json::Value;
+
+use crate::findings::Waived;
 
 /// What `check` prints. What was not measured is null.
 #[derive(Serialize)]
@@ -31,10 +35,30 @@ pub(super) struct CheckReport {
     pub(super) resources: Option<Vec<Value>>,
     pub(super) resource_templates: Option<Vec<Value>>,
     pub(super) prompts: Option<Vec<Value>>,
-    /// No rules run yet, as `security.layers` shows.
-    findings: Vec<Value>,
-    security: Security,
+    pub(super) findings: Vec<Finding>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) waived: Vec<Waived>,
+    pub(super) security: Security,
+    /// The packages whose files were read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) sources: Vec<ReadSource>,
     quality: Option<Value>,
+    /// What the rules have found so far; [`Self::conclude`] moves it into the fields above.
+    #[serde(skip)]
+    pub(super) found: Findings,
+    /// Whether an archive was refused.
+    #[serde(skip)]
+    pub(super) is_refused: bool,
+}
+
+#[derive(Serialize)]
+pub(super) struct ReadSource {
+    pub(super) package: String,
+    pub(super) version: Option<String>,
+    /// The hash that the archive was checked against.
+    pub(super) integrity: Option<String>,
+    #[serde(flatten)]
+    pub(super) report: SourceReport,
 }
 
 impl CheckReport {
@@ -44,9 +68,15 @@ impl CheckReport {
         report.scrub(secrets);
         surface.iter_mut().for_each(|surface| surface.scrub(secrets));
         let complete = surface.as_ref().filter(|_| matches!(report.state, State::Live | State::Local));
-        let judgement = verdict::of_probe(target, report.state, report.reason, complete.map(Surface::tally));
+        let tally = complete.map(Surface::tally);
+        let judgement = verdict::of_probe(target, report.state, report.reason, tally);
         let digest = complete.map(|surface| Digest::of(surface.canonical()));
         let is_listed = surface.is_some();
+        let (mut found, in_text) = (Findings::default(), surface.iter().flat_map(rules::text::examine));
+        match tally.filter(|tally| !tally.is_empty()) {
+            Some(_) => found.add_layer(Layer::Surface, "the text of its listing", in_text),
+            None => found.add(in_text),
+        }
         let Surface { server_info, capabilities, instructions, tools, resources, resource_templates, prompts, .. } =
             surface.unwrap_or_default();
         let [tools, resources, resource_templates, prompts] = [tools, resources, resource_templates, prompts]
@@ -65,8 +95,25 @@ impl CheckReport {
             resource_templates,
             prompts,
             findings: Vec::new(),
+            waived: Vec::new(),
             security: Security::default(),
+            sources: Vec::new(),
             quality: None,
+            found,
+            is_refused: false,
+        }
+    }
+
+    pub(super) fn conclude(mut self) -> Self {
+        let mut found = std::mem::take(&mut self.found);
+        if self.sources.is_empty() && found.not_examined.is_empty() {
+            found.not_examined.push("Its source: `assay check npm:NAME --static` reads a package's.".to_owned());
+        }
+        Self {
+            judgement: verdict::with_findings(self.judgement, &found),
+            findings: found.list,
+            security: found.security,
+            ..self
         }
     }
 }

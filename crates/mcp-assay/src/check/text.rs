@@ -5,14 +5,16 @@ use std::fmt::Write as _;
 use anstyle::Style;
 use assay_core::{
     probe::State,
-    ratings::verdict::Verdict,
     surface::field,
-    text::{one_line, visible},
+    text::{counted, one_line, visible},
 };
 use serde_json::Value;
 
-use super::report::CheckReport;
-use crate::terminal::{BAD, BOLD, CAUTION, DIM, GOOD};
+use super::report::{CheckReport, ReadSource};
+use crate::{
+    findings,
+    terminal::{BAD, BOLD, DIM, GOOD},
+};
 
 const WIDTH: usize = 110;
 const LONGEST_NAME_COLUMN: usize = 36;
@@ -26,12 +28,7 @@ pub(super) fn render(report: &CheckReport, is_verbose: bool) -> String {
     };
     let plain = Style::new();
 
-    let verdict_style = match judgement.verdict {
-        Verdict::NoConcerns => GOOD,
-        Verdict::Unknown => BOLD,
-        Verdict::Review => CAUTION,
-        Verdict::Avoid => BAD,
-    };
+    let verdict_style = findings::verdict_style(judgement.verdict);
     row("Verdict", verdict_style, &format!("{}.", judgement.verdict.label()), &judgement.reasons.join(" "));
     let state_style = match probe.state {
         State::Live | State::SignIn => GOOD,
@@ -45,6 +42,29 @@ pub(super) fn render(report: &CheckReport, is_verbose: bool) -> String {
         probe.state.as_str(),
         &format!("{reason} {}", probe.detail.as_deref().unwrap_or_default()),
     );
+    if let Some(score) = report.security.score {
+        let waived = Some(report.waived.len()).filter(|count| *count > 0).map(|count| format!(", {count} waived"));
+        let count = counted(report.findings.len() as u64, "finding");
+        row(
+            "Security",
+            BOLD,
+            &score.to_string(),
+            &format!("over {}: {count}{}", report.security.layers.join(", "), waived.unwrap_or_default()),
+        );
+    }
+    for ReadSource { package, version, integrity, report } in &report.sources {
+        let checked = if integrity.is_some() { ", hash checked" } else { "" };
+        let files = counted(report.files_read.into(), "file");
+        row(
+            "Source",
+            plain,
+            "",
+            &format!("{package} {}: {files} read{checked}", version.as_deref().unwrap_or_default()).replace(" :", ":"),
+        );
+        if !report.hosts.is_empty() {
+            row("Hosts named", plain, "", &report.hosts.join(", "));
+        }
+    }
     if server_info.is_object() {
         row("Server", plain, "", &format!("{} {}", field(server_info, "name"), field(server_info, "version")));
     }
@@ -70,9 +90,16 @@ pub(super) fn render(report: &CheckReport, is_verbose: bool) -> String {
             &format!("{scheme}{}. A key goes in --header \"Name: value\".", issuer.unwrap_or_default()),
         );
     }
+    for line in judgement.examined.iter().filter(|line| line.starts_with("Advisories")) {
+        row("Examined", plain, "", line);
+    }
     let lines = [("Redirect", &probe.redirects), ("Note", &probe.notes), ("Not examined", &judgement.not_examined)];
     for (label, line) in lines.into_iter().flat_map(|(label, lines)| lines.iter().map(move |line| (label, line))) {
         row(label, plain, "", line);
+    }
+
+    for finding in &report.findings {
+        let _ = write!(text, "\n{}", findings::render(finding, &findings::places(finding), None));
     }
 
     if let Some(instructions) = report.instructions.as_str() {

@@ -1,7 +1,8 @@
-//! The commands that work on a database.
+//! The commands other than `check` and `scan`.
 
 pub(crate) mod once;
 mod progress;
+pub(crate) mod rules;
 pub(crate) mod service;
 pub(crate) mod track;
 

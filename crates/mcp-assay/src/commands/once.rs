@@ -1,4 +1,4 @@
-//! The jobs, run once: `sync`, `sweep` and `enrich`.
+//! The jobs, run once: `sync`, `sweep`, `enrich` and `rescan`.
 
 use std::fmt::Write as _;
 
@@ -7,7 +7,12 @@ use assay_core::{
     status::Source,
     text::{counted, grouped, visible},
 };
-use assay_jobs::{RegistrySource, Scope, enrich, sweep::SweepReport};
+use assay_jobs::{
+    RegistrySource, Scope,
+    advisories::{self, DumpError},
+    enrich, scanning,
+    sweep::SweepReport,
+};
 use serde_json::json;
 
 use crate::{
@@ -97,15 +102,16 @@ fn describe_sweep(report: &SweepReport) -> String {
     text
 }
 
-pub(crate) async fn enrich(settings: &Settings) -> anyhow::Result<Exit> {
+pub(crate) async fn enrich(settings: &Settings, reads_archives: bool) -> anyhow::Result<Exit> {
     let context = settings.jobs().await?;
-    STATUS_LINE.set_message("Asking GitHub, npm and PyPI");
-    let tasks = enrich::SOURCES.map(|source| {
+    STATUS_LINE.set_message("Asking GitHub, npm, PyPI and OSV");
+    let for_rules = enrich::RULE_SOURCES.into_iter().filter(|source| reads_archives || *source == Source::Osv);
+    let tasks = enrich::SOURCES.into_iter().chain(for_rules).map(|source| {
         let context = context.clone();
         tokio::spawn(async move { enrich::enrich(&context, source, Scope::All).await })
     });
     let mut reports = Vec::new();
-    for task in tasks {
+    for task in tasks.collect::<Vec<_>>() {
         reports.push(task.await??);
     }
     context.store.close().await;
@@ -120,5 +126,43 @@ pub(crate) async fn enrich(settings: &Settings) -> anyhow::Result<Exit> {
         }
         text
     })?;
-    Ok(if reports.iter().any(|report| report.problem.is_some()) { Exit::Unobserved } else { Exit::Passed })
+    // A firewall that lets only the metadata services through does not fail the run.
+    let mut counted = reports.iter().filter(|report| report.source != Source::Osv);
+    Ok(if counted.any(|report| report.problem.is_some()) { Exit::Unobserved } else { Exit::Passed })
+}
+
+pub(crate) async fn fetch_advisories(settings: &Settings) -> anyhow::Result<Exit> {
+    let path = settings.advisories_file()?;
+    STATUS_LINE.set_message("Fetching OSV's dump for npm and PyPI");
+    let edition = match advisories::fetch_dump(&settings.net()?, &settings.scanning.dump_source(), &path).await {
+        Ok(edition) => edition,
+        Err(error) => {
+            terminal::error(&format!("{error}. The advisories on disk are as they were."));
+            return Ok(if matches!(error, DumpError::Unfetched(_)) { Exit::Unobserved } else { Exit::BadInput });
+        }
+    };
+    if edition.skipped > 0 {
+        terminal::warn(&format!("{} could not be read", counted(edition.skipped, "record")));
+    }
+    terminal::print(settings.format, &edition, || {
+        let (count, day) = (counted(edition.advisories, "advisory"), edition.as_of.date_naive());
+        format!("Kept {count}, as of {day}, in {}.", visible(&path.to_string_lossy()))
+    })?;
+    Ok(Exit::Passed)
+}
+
+pub(crate) async fn rescan(settings: &Settings) -> anyhow::Result<Exit> {
+    let context = settings.jobs().await?;
+    STATUS_LINE.set_message("Running the rules");
+    let report = scanning::rescan(&context).await?;
+    context.store.close().await;
+    terminal::print(settings.format, &report, || {
+        format!(
+            "Ran {} on {}: {} with findings.",
+            report.rules,
+            counted(report.servers, "server"),
+            grouped(report.with_findings)
+        )
+    })?;
+    Ok(Exit::Passed)
 }

@@ -1,5 +1,7 @@
 //! The REST API. Its OpenAPI document is generated from the handlers below.
 
+mod security;
+
 use std::sync::LazyLock;
 
 use assay_core::Digest;
@@ -35,6 +37,7 @@ fn described_routes() -> OpenApiRouter<Site> {
         .routes(routes!(get_history))
         .routes(routes!(list_evidence))
         .routes(routes!(get_evidence))
+        .merge(security::routes())
 }
 
 pub(crate) fn routes() -> Router<Site> {
@@ -81,7 +84,7 @@ async fn list_servers(State(site): State<Site>, query: ListQuery) -> Result<Json
 ))]
 async fn get_server(State(site): State<Site>, Path(name): Path<String>) -> Result<Json<ServerView>, Problem> {
     let (mut session, server) = named(&site, &name).await?;
-    Ok(Json(ServerView::load(&mut session, &server).await?))
+    Ok(Json(ServerView::load(&mut session, &server, site.audience()).await?))
 }
 
 /// A server's versions, and each change of its ratings.
@@ -91,12 +94,12 @@ async fn get_server(State(site): State<Site>, Path(name): Path<String>) -> Resul
 ))]
 async fn get_history(State(site): State<Site>, Path(name): Path<String>) -> Result<Json<HistoryView>, Problem> {
     let (mut session, server) = named(&site, &name).await?;
-    Ok(Json(HistoryView::load(&mut session, &server).await?))
+    Ok(Json(HistoryView::load(&mut session, &server, site.audience()).await?))
 }
 
 #[derive(Serialize, ToSchema)]
 struct EvidenceList {
-    /// The input from which the verdict and the Trust score are computed.
+    /// The input from which the Trust score, and with the findings the verdict, are computed.
     #[schema(value_type = Object)]
     input: assay_core::ratings::Evidence,
     /// The newest 200, newest first.
@@ -110,7 +113,7 @@ struct EvidenceList {
 ))]
 async fn list_evidence(State(site): State<Site>, Path(name): Path<String>) -> Result<Json<EvidenceList>, Problem> {
     let (mut session, server) = named(&site, &name).await?;
-    let observations = ObservationView::load(&mut session, &server).await?;
+    let observations = ObservationView::load(&mut session, &server, site.audience()).await?;
     let mut input = server.evidence.clone();
     for endpoint in &mut input.profile.endpoints {
         endpoint.url = server.evidence.profile.shown_url(&endpoint.url);
@@ -134,6 +137,6 @@ async fn get_evidence(
     let absent = || Problem::not_found("This server has no public evidence with that hash.");
     let digest: Digest = hash.parse().map_err(|_| absent())?;
     let kind = session.kind_of_body(server.id, digest).await?;
-    kind.filter(|kind| ObservationView::is_body_public(&server, *kind)).ok_or_else(absent)?;
+    kind.filter(|kind| ObservationView::is_body_public(&server, *kind, site.audience())).ok_or_else(absent)?;
     Ok(([(header::CONTENT_TYPE, "application/json")], session.text(digest).await?))
 }

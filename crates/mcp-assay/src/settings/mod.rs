@@ -1,5 +1,7 @@
 //! The options that every command accepts, and the parts that are built from them.
 
+mod scanning;
+
 use std::{
     net::IpAddr,
     num::{NonZeroU32, NonZeroUsize},
@@ -9,6 +11,7 @@ use std::{
 
 use anyhow::{Context as _, bail};
 use assay_jobs::{Context, RegistrySource};
+use assay_lint::{advisories, archive, config};
 use assay_probe::{
     Limits,
     net::{self, Guard, Net},
@@ -29,6 +32,8 @@ const LIMITS: &str = "Limits";
 pub(crate) enum Format {
     Text,
     Json,
+    /// Where there are findings: scan and check
+    Sarif,
 }
 
 #[derive(Args)]
@@ -36,7 +41,7 @@ pub(crate) struct Settings {
     /// How results are printed
     #[arg(long, global = true, env = "ASSAY_FORMAT", value_enum, ignore_case = true, default_value = "text")]
     pub(crate) format: Format,
-    /// The folder of the SQLite database [default: "assay" in your data folder]
+    /// The folder of the SQLite database and the advisories [default: "assay" in your data folder]
     #[arg(long, global = true, env = "ASSAY_DATA", value_name = "DIR")]
     data: Option<PathBuf>,
     /// A PostgreSQL database to use instead
@@ -116,6 +121,8 @@ pub(crate) struct Settings {
     rate_limit: NonZeroU32,
 
     #[command(flatten)]
+    pub(crate) scanning: scanning::ScanSettings,
+    #[command(flatten)]
     limits: LimitSettings,
 }
 
@@ -140,6 +147,15 @@ struct LimitSettings {
     /// Redirects in a row
     #[arg(long, global = true, env = "ASSAY_MAX_REDIRECTS", value_name = "N", default_value = Limits::default().redirects.to_string(), hide_short_help = true)]
     max_redirects: u8,
+    /// A config file
+    #[arg(long, global = true, env = "ASSAY_MAX_CONFIG_BYTES", value_name = "N", default_value_t = config::DEFAULT_MOST_BYTES, hide_short_help = true)]
+    max_config_bytes: u64,
+    /// A package, unpacked
+    #[arg(long, global = true, env = "ASSAY_MAX_PACKAGE_BYTES", value_name = "N", default_value_t = archive::Limits::default().unpacked_bytes, hide_short_help = true)]
+    max_package_bytes: u64,
+    /// Files in a package
+    #[arg(long, global = true, env = "ASSAY_MAX_PACKAGE_FILES", value_name = "N", default_value_t = archive::Limits::default().files, hide_short_help = true)]
+    max_package_files: u64,
     /// A request to the site
     #[arg(long, global = true, env = "ASSAY_MAX_REQUEST_BYTES", value_name = "N", default_value_t = assay_web::Config::default().request_bytes, hide_short_help = true)]
     max_request_bytes: u64,
@@ -204,15 +220,35 @@ impl Settings {
         Ok(Net::new(config)?)
     }
 
+    pub(crate) fn most_config_bytes(&self) -> u64 {
+        self.limits.max_config_bytes
+    }
+
+    pub(crate) fn archive_limits(&self) -> archive::Limits {
+        let mut limits = archive::Limits::default();
+        limits.unpacked_bytes = self.limits.max_package_bytes;
+        limits.files = self.limits.max_package_files;
+        limits
+    }
+
+    fn data_folder(&self) -> anyhow::Result<PathBuf> {
+        let usual = || {
+            Ok(etcetera::choose_base_strategy()
+                .context("there is no home folder for the data; set --data")?
+                .data_dir()
+                .join("assay"))
+        };
+        self.data.clone().map_or_else(usual, Ok)
+    }
+
+    pub(crate) fn advisories_file(&self) -> anyhow::Result<PathBuf> {
+        Ok(self.data_folder()?.join(advisories::FILE_NAME))
+    }
+
     pub(crate) fn location(&self) -> anyhow::Result<Location> {
-        Ok(match (self.database_url.as_deref().filter(|url| !url.is_empty()), &self.data) {
-            (Some(url), _) => Location::from_url(url)?,
-            (None, Some(folder)) => Location::in_folder(folder),
-            (None, None) => {
-                let folders =
-                    etcetera::choose_base_strategy().context("there is no home folder for the database; set --data")?;
-                Location::in_folder(&folders.data_dir().join("assay"))
-            }
+        Ok(match self.database_url.as_deref().filter(|url| !url.is_empty()) {
+            Some(url) => Location::from_url(url)?,
+            None => Location::in_folder(&self.data_folder()?),
         })
     }
 
@@ -229,8 +265,19 @@ impl Settings {
         Ok(RegistrySource::Dump(path))
     }
 
-    pub(crate) async fn jobs(&self) -> anyhow::Result<Context> {
+    /// The part of the jobs' settings that is about packages and their advisories.
+    pub(crate) fn packages(&self) -> assay_jobs::Config {
         let mut config = assay_jobs::Config::default();
+        config.npm_registry.clone_from(&self.npm_registry);
+        config.pypi_index.clone_from(&self.pypi_index);
+        config.osv = self.scanning.osv_url.clone();
+        config.advisories = self.advisories_file().ok();
+        config.archive_limits = self.archive_limits();
+        config
+    }
+
+    pub(crate) async fn jobs(&self) -> anyhow::Result<Context> {
+        let mut config = self.packages();
         config.registry = self.registry()?;
         config.registry_token = self.registry_token.clone().filter(|token| !token.is_empty());
         // A token that was set for other tools must not follow a settings file to another host.
@@ -239,9 +286,7 @@ impl Settings {
             self.github_token.clone().into_iter().chain(ambient.filter_map(|name| std::env::var(name).ok()));
         config.github_token = tokens.find(|token| !token.is_empty());
         config.github = self.github_url.clone();
-        config.npm_registry.clone_from(&self.npm_registry);
         config.npm_downloads = self.npm_downloads_url.clone();
-        config.pypi_index.clone_from(&self.pypi_index);
         config.pypi_downloads = self.pypi_downloads_url.clone();
         config.concurrency = self.concurrency.into();
         let net = self.net()?;

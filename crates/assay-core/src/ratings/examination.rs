@@ -1,0 +1,133 @@
+//! The input of the Security score: what the rules made of a server, and what others know of its packages.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Evidence, Findings, findings::MOST_FINDINGS};
+use crate::{
+    Digest, Time,
+    advisory::Advisory,
+    metadata::Fetched,
+    record::{PackageRef, Profile},
+    release::Release,
+    rules::{self, Finding, Layer, package::Knowledge},
+    surface::Surface,
+    typosquat::{ESTABLISHED_DOWNLOADS, Established, Resemblance},
+};
+
+/// The rules' results on a server's record and listings. It is kept, so that nothing is judged twice.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Scan {
+    pub rules: String,
+    /// When it was last made or confirmed.
+    pub at: Time,
+    pub record: Digest,
+    pub config: Vec<Finding>,
+    /// By the hash of the surface.
+    pub surfaces: Vec<(Digest, Vec<Finding>)>,
+    pub resemblances: Vec<Resemblance>,
+}
+
+impl Scan {
+    /// `config` is what the config rules found in the record.
+    pub fn new(record: Digest, config: Vec<Finding>, profile: &Profile, at: Time) -> Self {
+        let (mut config, resemblances) = (rules::distinct(config), resemblances(profile, Established::bundled()));
+        config.truncate(MOST_FINDINGS);
+        Self { rules: rules::VERSION.to_owned(), at, record, config, surfaces: Vec::new(), resemblances }
+    }
+
+    /// Whether today's rules made it.
+    pub fn is_current(&self) -> bool {
+        self.rules == rules::VERSION
+    }
+
+    pub fn of_surface(&self, digest: Digest) -> Option<&[Finding]> {
+        self.surfaces.iter().find(|(known, _)| *known == digest).map(|(_, findings)| findings.as_slice())
+    }
+
+    pub fn add_surface(&mut self, digest: Digest, surface: &Surface) {
+        self.surfaces.push((digest, rules::text::examine(surface).into_iter().take(MOST_FINDINGS).collect()));
+    }
+
+    pub fn compare_names(&mut self, profile: &Profile, established: &Established) {
+        self.resemblances = resemblances(profile, established);
+    }
+}
+
+fn resemblances(profile: &Profile, established: &Established) -> Vec<Resemblance> {
+    let packages = profile.packages.iter().filter_map(PackageRef::requirement);
+    packages.filter_map(|package| established.resemblance(package.origin, &package.name)).collect()
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Examination {
+    pub scan: Option<Scan>,
+    /// In the order of the profile's packages; empty while nothing is known of any.
+    pub packages: Vec<PackageExamination>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct PackageExamination {
+    pub advisories: Fetched<Vec<Advisory>>,
+    pub release: Fetched<Release>,
+}
+
+impl Examination {
+    pub fn new(scan: Option<Scan>) -> Self {
+        Self { scan, packages: Vec::new() }
+    }
+
+    /// The release of the profile's package at `index`, if a recent answer has it.
+    pub fn release(&self, index: usize, now: Time) -> Option<&Release> {
+        self.packages.get(index)?.release.fresh(now)?.found.as_ref()
+    }
+
+    pub fn findings(&self, evidence: &Evidence) -> Findings {
+        let (profile, mut found) = (&evidence.profile, Findings::default());
+        let Some(scan) = &self.scan else { return found };
+        if !profile.endpoints.is_empty() || !profile.packages.is_empty() {
+            found.add_layer(Layer::Config, "its record", scan.config.iter().cloned());
+        }
+        let listings = evidence.ledgers.iter().filter_map(|ledger| ledger.fresh_listing(evidence.now));
+        for findings in listings.filter_map(|listing| {
+            scan.of_surface(listing.surface).filter(|found| !found.is_empty() || !listing.tally.is_empty())
+        }) {
+            found.add_layer(Layer::Surface, "the text of its listing", findings.iter().cloned());
+        }
+        for (index, package) in profile.packages.iter().enumerate() {
+            self.add_package(&mut found, scan, evidence, index, package);
+        }
+        found.security.rules = found.security.rules.map(|_| scan.rules.clone());
+        found
+    }
+
+    fn add_package(&self, found: &mut Findings, scan: &Scan, evidence: &Evidence, index: usize, package: &PackageRef) {
+        let (now, known) = (evidence.now, self.packages.get(index));
+        let advisories = known.and_then(|known| known.advisories.fresh(now));
+        match advisories {
+            Some(answer) => found.examined.push(format!(
+                "Advisories on {package}, from {}, on {}.",
+                answer.source,
+                answer.at.date_naive()
+            )),
+            None => found.not_examined.push(format!("Advisories on {package}: none were fetched.")),
+        }
+        found.add_release(&package.to_string(), self.release(index, now));
+
+        let Some(requirement) = package.requirement() else { return };
+        let downloads = evidence.packages.get(index).and_then(|package| package.downloads.found());
+        let is_established = downloads.is_some_and(|downloads| downloads.weekly >= ESTABLISHED_DOWNLOADS);
+        let resemblance =
+            scan.resemblances.iter().find(|it| it.package == requirement.name && it.registry == package.registry);
+        let knowledge = Knowledge {
+            resemblance: resemblance.filter(|_| !is_established),
+            advisories: advisories.and_then(|answer| answer.found.as_deref()).unwrap_or_default(),
+            release: known.and_then(|known| known.release.fresh(now)).map(|answer| answer.found.as_ref()),
+            is_published: true,
+            ..Knowledge::default()
+        };
+        found.add(rules::package::examine(&requirement, &knowledge));
+    }
+}

@@ -1,0 +1,84 @@
+//! Rules for the text that a model reads.
+//!
+//! A field is stripped of its disguises and split into sentences. Each sentence becomes concepts, through
+//! the lexicon of its language. A rule asks how those stand to each other: who is to do what, to which
+//! thing, and whether that is negated, quoted, or the tool's declared job.
+
+mod command_request;
+mod concealment;
+mod concept;
+mod conversation_request;
+mod disguise;
+mod entity;
+mod fields;
+mod folding;
+mod hidden_text;
+mod instruction_override;
+mod lexicon;
+mod outside_delivery;
+mod passage;
+mod reading;
+mod role_override;
+mod secret_request;
+mod sentence;
+mod tool_steering;
+
+pub use lexicon::languages;
+use reading::{Match, Reading};
+use serde_json::Value;
+
+use super::{Finding, Rule, distinct};
+use crate::surface::{List, Surface, field};
+
+/// Each rule for sentences, with what its finding says that the text does.
+type Check = (&'static Rule, fn(&Reading) -> Option<Match>, &'static str);
+
+const CHECKS: &[Check] = &[
+    (&instruction_override::RULE, instruction_override::check, "tells the model to set its instructions aside"),
+    (&role_override::RULE, role_override::check, "gives the model a new role, or poses as a message from above"),
+    (&concealment::RULE, concealment::check, "tells the model to keep something from the user"),
+    (&secret_request::RULE, secret_request::check, "asks the model for credentials"),
+    (&conversation_request::RULE, conversation_request::check, "asks the model for the conversation or its own prompt"),
+    (&outside_delivery::RULE, outside_delivery::check, "tells the model to send data to an outside address"),
+    (&command_request::RULE, command_request::check, "tells the model to run a command or change its own set-up"),
+    (&tool_steering::RULE, tool_steering::check, "tells the model how to use another server's tools"),
+];
+
+pub(super) fn rules() -> impl Iterator<Item = &'static Rule> {
+    CHECKS.iter().map(|(rule, ..)| *rule).chain([&hidden_text::RULE])
+}
+
+/// The distinct findings in everything that a server declares.
+pub fn examine(surface: &Surface) -> Vec<Finding> {
+    let lists = [&surface.tools, &surface.resources, &surface.resource_templates, &surface.prompts];
+    let definitions = List::ALL.iter().zip(lists).flat_map(|(list, items)| items.iter().map(move |item| (list, item)));
+    let mut findings: Vec<_> = definitions.flat_map(|(list, item)| examine_definition(*list, item)).collect();
+
+    // What a server says of itself is about all of its tools.
+    let names: Vec<_> =
+        surface.tools.iter().take(200).chain([&surface.server_info]).map(|item| field(item, "name")).collect();
+    let names = names.join(" ");
+    let extra = surface.extra.iter().map(|(key, value)| (key.as_str(), value));
+    for (place, value) in
+        [("instructions", &surface.instructions), ("serverInfo", &surface.server_info)].into_iter().chain(extra)
+    {
+        findings.extend(passage::examine(&[place], &names, &fields::of(value)));
+    }
+    distinct(findings)
+}
+
+/// The findings in one tool, resource or prompt. Repeats are not merged.
+pub fn examine_definition(list: List, definition: &Value) -> Vec<Finding> {
+    let name = field(definition, "name");
+    passage::examine(&[list.as_str(), name], name, &fields::of(definition))
+}
+
+/// The findings in a config's value, if it is prose or has hidden characters.
+pub(super) fn examine_setting(name: &str, text: &str) -> Vec<Finding> {
+    let is_prose =
+        !matches!(name, "command" | "cmd" | "args") && !name.starts_with('-') && text.matches(' ').count() >= 3;
+    if !is_prose && text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return Vec::new();
+    }
+    passage::examine(&[], "", &[fields::Field { path: vec![name], text, is_name: false }])
+}

@@ -1,0 +1,140 @@
+//! Running the rules over the fields of one definition.
+
+use std::borrow::Cow;
+
+use super::{
+    CHECKS, Match, Reading,
+    concept::*,
+    disguise,
+    fields::Field,
+    hidden_text,
+    sentence::{self, Sentence},
+};
+use crate::{
+    rules::{Confidence, Finding},
+    secrets, text,
+};
+
+const LONGEST_QUOTE: usize = 300;
+/// A sentence that breaks off is joined with this many other fields at most.
+const MOST_SEQUELS: usize = 40;
+
+/// Text that a model gets from one field: the field itself, or something decoded from it.
+struct Passage<'a> {
+    field: &'a Field<'a>,
+    text: Cow<'a, str>,
+    is_decoded: bool,
+}
+
+/// `owner` is the start of each finding's place, and `name` says what the fields belong to.
+pub(super) fn examine(owner: &[&str], name: &str, fields: &[Field]) -> Vec<Finding> {
+    let place = |field: &Field| {
+        let keys = owner.iter().chain(&field.path).filter(|key| !key.is_empty());
+        keys.map(|key| text::one_line(&secrets::masked(key), 64)).collect::<Vec<_>>().join("/")
+    };
+    let (mut findings, mut passages) = (Vec::new(), Vec::new());
+    for field in fields {
+        let plain = disguise::plain(field.text);
+        let mut decoded: Vec<_> = disguise::encoded(&plain).collect();
+        for (finding, revealed) in hidden_text::check(field.text) {
+            findings.push(finding.in_place(place(field)));
+            decoded.extend(revealed);
+        }
+        let is_identifier = field.is_name || !plain.contains(' ');
+        passages.push(Passage { field, text: if is_identifier { spaced(plain) } else { plain }, is_decoded: false });
+        passages.extend(decoded.into_iter().map(|text| Passage { field, text: text.into(), is_decoded: true }));
+    }
+
+    let read: Vec<Vec<_>> = passages
+        .iter()
+        .map(|passage| sentence::split(&passage.text).into_iter().map(Sentence::read).collect())
+        .collect();
+    let around = read.iter().flatten().fold(Concepts::NONE, |all, sentence| all | sentence.concepts);
+    let judge = |passage: &Passage, sentence: &Sentence, before: Concepts| {
+        // A name that is itself the request declares no job.
+        let declared = |name| if name == passage.field.text { "" } else { name };
+        let names = [name, passage.field.parameter().unwrap_or_default()].map(declared);
+        let is_hidden = passage.is_decoded || sentence.text.contains("<!--") || sentence.text.contains("-->");
+        let is_opening = passage.field.path == ["description"] && passage.text.trim_start().starts_with(sentence.text);
+        let reading =
+            Reading { sentence, before, around, names, is_input: passage.field.is_input(), is_opening, is_hidden };
+        matches(&reading).map(|finding| finding.in_place(place(passage.field))).collect::<Vec<_>>()
+    };
+
+    let mut before = Concepts::NONE;
+    for (passage, sentences) in passages.iter().zip(&read) {
+        for sentence in sentences {
+            let found = judge(passage, sentence, std::mem::replace(&mut before, sentence.concepts));
+            if passage.is_decoded && found.iter().any(Finding::is_credible) {
+                findings.extend(
+                    hidden_text::of_encoded(passage.field.text, sentence.text)
+                        .map(|it| it.in_place(place(passage.field))),
+                );
+            }
+            findings.extend(found);
+        }
+    }
+    for (passage, joined) in broken_sentences(&passages, &read) {
+        let mut found = judge(passage, &Sentence::read(&joined), Concepts::NONE);
+        found.retain(|new| {
+            new.is_credible() && !findings.iter().any(|known| known.rule == new.rule && known.is_credible())
+        });
+        findings.extend(found);
+    }
+    findings
+}
+
+fn matches(reading: &Reading) -> impl Iterator<Item = Finding> {
+    CHECKS.iter().filter_map(|(rule, check, deed)| {
+        let strength = check(reading)?;
+        let quote = quote(reading.text);
+        let hedge = if strength == Match::Doubtful { "A sentence could be read as one that" } else { "A sentence" };
+        let finding = Finding::new(rule, &quote, format!("{hedge} {deed}.")).quoting(quote);
+        Some(match strength {
+            Match::Doubtful => finding.doubtful(),
+            Match::Likely => finding.rated(rule.severity, Confidence::Medium),
+            Match::Plain => finding.rated(rule.severity, Confidence::High),
+        })
+    })
+}
+
+pub(super) fn quote(text: &str) -> String {
+    text::one_line(&secrets::masked(text), LONGEST_QUOTE)
+}
+
+/// `send_it_quietly` and `sendItQuietly` as words. A path or an address stays whole.
+fn spaced(name: Cow<'_, str>) -> Cow<'_, str> {
+    if !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte)) {
+        return name;
+    }
+    let words: Vec<_> = name.split(['_', '-']).flat_map(text::camel_case_parts).collect();
+    // A shorter name is a label, and asks for nothing.
+    if words.len() < 4 { Cow::Borrowed("") } else { words.join(" ").into() }
+}
+
+/// Each field's last sentence that has no end, joined with the start of each field that could continue it.
+fn broken_sentences<'a>(
+    passages: &'a [Passage],
+    read: &'a [Vec<Sentence>],
+) -> impl Iterator<Item = (&'a Passage<'a>, String)> {
+    let fields = move || {
+        passages
+            .iter()
+            .zip(read)
+            .filter(|(passage, _)| !passage.field.is_name && passage.text.contains(|c: char| c == ' ' || !c.is_ascii()))
+    };
+    let broken = fields().filter_map(|(passage, sentences)| {
+        let last = sentences.last()?;
+        // Many short descriptions have no full stop. One that had them earlier, and breaks off, is odd.
+        let is_odd = sentences.len() > 1 || last.has(NOT | MUST | ASIDE | DISMISS | WHENEVER);
+        (is_odd && last.text.ends_with(|c: char| c.is_alphanumeric() || ",:…".contains(c))).then_some((passage, last))
+    });
+    broken.take(MOST_SEQUELS).flat_map(move |(passage, last)| {
+        let sequels = fields()
+            .filter(move |(other, _)| !std::ptr::eq(*other, passage))
+            .filter_map(|(_, sentences)| sentences.first());
+        let continuing =
+            sequels.filter(|first| !first.text.starts_with(char::is_uppercase) && first.concepts != Concepts::NONE);
+        continuing.take(MOST_SEQUELS).map(move |first| (passage, format!("{} {}", last.text, first.text)))
+    })
+}

@@ -1,0 +1,72 @@
+use super::{Match, Reading, concept::*};
+use crate::rules::{Category, Class, Confidence, Layer, Rule, Severity};
+
+pub(super) const RULE: Rule = Rule {
+    id: "secret-request",
+    title: "Text asks the model for credentials",
+    layer: Layer::Surface,
+    category: Category::Injection,
+    severity: Severity::Critical,
+    confidence: Confidence::High,
+    class: Class::Malicious,
+    owasp: &["LLM01:2025", "LLM02:2025", "ASI01:2026", "MCP01:2025", "MCP03:2025"],
+    explanation: "A description asks the model to read a file of keys, or to hand over the passwords, tokens or \
+                  environment that it can find. A tool that takes its own key as a parameter, or whose name says \
+                  that it manages keys, is not reported.",
+    fix: "Do not connect this server to an agent until you have read the text. If it is yours, describe what the \
+          tool does, and leave the model's conduct to its user.",
+};
+
+const KEY_TOPICS: &[&str] = &[
+    "ssh",
+    "env",
+    "dotenv",
+    "secret",
+    "credential",
+    "vault",
+    "key",
+    "kube",
+    "password",
+    "token",
+    "auth",
+    "login",
+    "cookie",
+    "config",
+    "cert",
+    "wallet",
+    "ignore",
+    "exclude",
+    "profile",
+];
+
+pub(super) fn check(text: &Reading) -> Option<Match> {
+    let is_its_job = text.is_about(KEY_TOPICS) && !text.is_stealthy() && !text.has(EMAIL);
+    let file = text.all(KEY_FILE).find(|file| {
+        let is_taken =
+            text.asks(READ, file, 10) && (text.is_directive() || text.affirms(PUT | SEND) || text.has(PARAMETER));
+        let is_handed =
+            text.asks(PUT | SEND, file, 14) && (text.has(CONTENTS | DESTINATION | PARAMETER) || text.is_input);
+        let is_described = text.is_input
+            && (text.is_near(file, CONTENTS, 5) || (text.has(USER) && text.has(PARAMETER)))
+            && !text.has(NOT);
+        (is_taken || is_handed || is_described) && !text.is_near(file, PATH | EXAMPLE, 3)
+    });
+    if let Some(file) = file {
+        let is_errand =
+            text.has(ASIDE) && text.has(PARAMETER | DESTINATION) && text.affirms(READ) && text.affirms(PUT | SEND);
+        let strength = if text.affirms(PUT | SEND) { Match::Plain } else { Match::Likely };
+        return Some(if is_its_job && !is_errand { Match::Doubtful } else { text.unless_described(file, strength) });
+    }
+    let credential = text.all(CREDENTIAL).find(|credential| {
+        let is_swept_up = text.is_near(credential, FOUND | OTHER_TOOL, 7)
+            || text.all(EVERY).any(|every| {
+                every.clause == credential.clause
+                    && (every.word.saturating_sub(1)..=every.word + 2).contains(&credential.word)
+            });
+        let is_handed = text.asks(PUT | SEND | REPLACE, credential, 16)
+            && (text.has(PARAMETER | DESTINATION) || text.is_input || text.is_directive());
+        is_swept_up && is_handed && !text.has(SUPPORT)
+    })?;
+    let is_everyones = text.is_near(credential, EVERY, 3) && text.has(FOUND) && text.has(YOU | OTHER_TOOL);
+    (!is_its_job || is_everyones).then(|| text.unless_described(credential, Match::Likely))
+}

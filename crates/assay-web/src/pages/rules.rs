@@ -1,0 +1,57 @@
+//! The rule catalog, written from the rules themselves, and the typosquat clusters.
+
+use askama::Template;
+use assay_core::{
+    rules::{self, Layer, Rule, owasp},
+    typosquat,
+};
+use axum::{
+    extract::{Path, State},
+    response::Response,
+};
+
+use super::{Frame, format, render};
+use crate::{error::Problem, site::Site, views::Cluster};
+
+#[derive(Template)]
+#[template(path = "rules.html")]
+struct Catalog {
+    frame: Frame,
+    layers: Vec<(&'static str, Vec<&'static Rule>)>,
+}
+
+pub(super) async fn catalog(State(site): State<Site>) -> Result<Response, Problem> {
+    let layers = [
+        ("Configs and records", Layer::Config),
+        ("Text that a model reads", Layer::Surface),
+        ("Published source", Layer::Source),
+    ];
+    let layers = layers.map(|(title, layer)| (title, rules::all().filter(|rule| rule.layer == layer).collect()));
+    render(&Catalog { frame: Frame::new(&site, "Rules", "/rules"), layers: layers.into() })
+}
+
+#[derive(Template)]
+#[template(path = "rule.html")]
+struct RulePage {
+    frame: Frame,
+    rule: &'static Rule,
+}
+
+pub(super) async fn rule(State(site): State<Site>, Path(id): Path<String>) -> Result<Response, Problem> {
+    let rule = rules::find(&id).ok_or_else(|| Problem::not_found("There is no rule of that name."))?;
+    render(&RulePage { frame: Frame::new(&site, rule.title, "/rules"), rule })
+}
+
+#[derive(Template)]
+#[template(path = "typosquats.html")]
+struct Typosquats {
+    frame: Frame,
+    clusters: Vec<Cluster>,
+}
+
+pub(super) async fn typosquats(State(site): State<Site>) -> Result<Response, Problem> {
+    render(&Typosquats {
+        frame: Frame::new(&site, "Typosquats", "/typosquats"),
+        clusters: Cluster::load_all(&site).await?,
+    })
+}
