@@ -38,6 +38,7 @@ for (const javaScriptEnabled of [true, false]) {
     "Add it to your client",
     "What it can do",
     "What changed",
+    "How its Security score came about",
     "How its Trust score came about",
   ]);
   await page.getByText("get_tide_table").click();

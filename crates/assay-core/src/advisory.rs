@@ -92,6 +92,11 @@ impl Advisory {
         self.versions.iter().any(is_same) || self.interval_of(version).is_some()
     }
 
+    /// Whether it has a range with no end, which the newest version is then in.
+    pub fn covers_the_latest(&self) -> bool {
+        self.ranges.iter().any(|range| range.fixed.is_none() && range.last_affected.is_none())
+    }
+
     pub fn fix_for(&self, version: &str) -> Option<&str> {
         self.interval_of(version)?.fixed.as_deref()
     }

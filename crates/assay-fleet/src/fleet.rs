@@ -141,7 +141,10 @@ impl Fleet {
             ("--github-url", self.github_server.url("")),
             ("--github-token", "stand-in".to_owned()),
         ];
-        let packages = packages::SERVICES.map(|(option, path)| (option, self.package_server.url(path)));
+        let packages = packages::SERVICES
+            .into_iter()
+            .chain(crate::osv::SERVICES)
+            .map(|(option, path)| (option, self.package_server.url(path)));
         let pairs = options.into_iter().chain(packages).flat_map(|(option, value)| [option.to_owned(), value]);
         ["--offline".to_owned()].into_iter().chain(pairs).collect()
     }

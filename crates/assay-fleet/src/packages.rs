@@ -7,8 +7,13 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256, Sha512};
 
-use crate::http::{Reply, Request};
+use crate::{
+    archives,
+    http::{Reply, Request},
+    osv::Osv,
+};
 
 /// Each service's Assay option, and the path that stands in for it.
 pub const SERVICES: [(&str, &str); 4] = [
@@ -26,22 +31,48 @@ pub struct Package {
     pub built_from: Option<String>,
 }
 
+/// What a package's one version holds.
+#[derive(Debug, Clone, Default)]
+pub struct Contents {
+    pub archive: Vec<u8>,
+    pub withdrawn: Option<String>,
+    /// Whether other bytes are served than those whose hash is stated.
+    pub is_swapped: bool,
+}
+
 /// Clones share their packages.
 #[derive(Clone, Default)]
-pub struct Packages(Arc<RwLock<HashMap<String, Package>>>);
+pub struct Packages {
+    packages: Arc<RwLock<HashMap<String, Package>>>,
+    contents: Arc<RwLock<HashMap<String, Contents>>>,
+    pub osv: Osv,
+}
 
 impl Packages {
     /// `key` is `npm:NAME` or `pypi:NAME`.
     pub fn add(&self, key: &str, package: Package) {
-        self.0.write().unwrap().insert(key.to_owned(), package);
+        self.packages.write().unwrap().insert(key.to_owned(), package);
+    }
+
+    /// Adds a package whose archive holds more than one harmless file.
+    pub fn publish(&self, key: &str, version: &str, contents: Contents) {
+        self.packages.write().unwrap().entry(key.to_owned()).or_default().version = version.to_owned();
+        self.contents.write().unwrap().insert(key.to_owned(), contents);
+    }
+
+    fn contents(&self, registry: &str, name: &str) -> Contents {
+        let plain = || Contents { archive: archives::tarball(&[("index.js", "export {};")]), ..Contents::default() };
+        self.contents.read().unwrap().get(&format!("{registry}:{name}")).cloned().unwrap_or_else(plain)
     }
 
     pub fn answer(&self, request: &Request) -> Reply {
-        self.find(request).unwrap_or(Reply::json(json!({ "error": "Not found" })).with_status(404))
+        self.find(request)
+            .or_else(|| self.osv.answer(request))
+            .unwrap_or(Reply::json(json!({ "error": "Not found" })).with_status(404))
     }
 
     fn get(&self, registry: &str, name: &str) -> Option<Package> {
-        self.0.read().unwrap().get(&format!("{registry}:{name}")).cloned()
+        self.packages.read().unwrap().get(&format!("{registry}:{name}")).cloned()
     }
 
     fn find(&self, request: &Request) -> Option<Reply> {
@@ -56,8 +87,13 @@ impl Packages {
             ["npm", name] => {
                 let package = self.get("npm", name)?;
                 let attestations = package.built_from.as_ref().map(|_| json!({ "provenance": {} }));
+                let Contents { archive, withdrawn, .. } = self.contents("npm", name);
+                let integrity = format!("sha512-{}", BASE64_STANDARD.encode(Sha512::digest(archive)));
+                // As a mirror that leaves the public registry's address in place.
+                let tarball = format!("https://public-registry.example/{name}/-/archive.tgz");
+                let dist = json!({ "attestations": attestations, "integrity": integrity, "tarball": tarball });
                 let manifest =
-                    json!({ "name": name, "version": package.version, "dist": { "attestations": attestations } });
+                    json!({ "name": name, "version": package.version, "deprecated": withdrawn, "dist": dist });
                 versioned(
                     &package,
                     json!({ "name": name, "dist-tags": { "latest": package.version }, "versions": { &package.version: manifest } }),
@@ -71,11 +107,17 @@ impl Packages {
                 Reply::json(json!({ "attestations": [{ "bundle": { "dsseEnvelope": envelope } }] }))
             }
             ["npm-downloads", "downloads", "point", "last-week", name @ ..] => self.npm_downloads(&name.join("/"))?,
-            ["python", "pypi", name, "json"] => {
-                let package = self.get("pypi", name)?;
-                let info = json!({ "name": name, "version": package.version, "yanked": false, "yanked_reason": null });
-                versioned(&package, json!({ "info": info, "urls": [{ "filename": format!("{name}.tar.gz") }] }))
+            ["python", "pypi", name, version @ .., "json"] => {
+                let package =
+                    self.get("pypi", name).filter(|package| version.iter().all(|it| *it == package.version))?;
+                let Contents { archive, withdrawn, .. } = self.contents("pypi", name);
+                let info = json!({ "name": name, "version": package.version, "yanked": withdrawn.is_some(), "yanked_reason": withdrawn });
+                let digests = json!({ "sha256": hex::encode(Sha256::digest(archive)) });
+                let file = json!({ "filename": format!("{name}.tar.gz"), "url": format!("/python/files/{name}"), "digests": digests });
+                versioned(&package, json!({ "info": info, "urls": [file] }))
             }
+            ["npm", name @ .., "-", "archive.tgz"] => self.archive("npm", &name.join("/")),
+            ["python", "files", name] => self.archive("pypi", name),
             ["python", "integrity", name, _, _, "provenance"] => {
                 let publisher = json!({ "kind": "GitHub", "repository": self.get("pypi", name)?.built_from? });
                 Reply::json(json!({ "attestation_bundles": [{ "publisher": publisher }] }))
@@ -85,6 +127,11 @@ impl Packages {
             }
             _ => return None,
         })
+    }
+
+    fn archive(&self, registry: &str, name: &str) -> Reply {
+        let Contents { archive, is_swapped, .. } = self.contents(registry, name);
+        Reply::content("application/octet-stream", if is_swapped { archives::tarball(&[]) } else { archive })
     }
 
     fn npm_downloads(&self, names: &str) -> Option<Reply> {

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use assay_core::{EVIDENCE_LIFETIME, advisory::ByPackage, record::Ecosystem};
+use assay_core::{EVIDENCE_LIFETIME, Time, advisory::ByPackage, record::Ecosystem};
 use assay_lint::advisories::{self, Builder, Edition};
 use assay_probe::{
     net::Net,
@@ -49,11 +49,10 @@ pub async fn fetch_dump(net: &Net, source: &DumpSource, path: &Path) -> Result<E
     Ok(builder.finish(Some(Utc::now()))?)
 }
 
-/// What the file on disk says of `packages`, with a name for it, unless it is missing or too old to count.
-pub(crate) fn from_fresh_file(config: &Config, packages: &[(Ecosystem, String)]) -> Option<(String, ByPackage)> {
+/// What the file on disk says of `packages`, with its date, unless it is missing or too old to count.
+pub(crate) fn from_fresh_file(config: &Config, packages: &[(Ecosystem, String)]) -> Option<(Time, ByPackage)> {
     let outcome = advisories::look_up(config.advisories.as_deref()?, packages);
     let (edition, found) =
         outcome.inspect_err(|error| tracing::warn!("the advisories on disk cannot be read: {error}")).ok()??;
-    (Utc::now() - edition.as_of <= EVIDENCE_LIFETIME)
-        .then(|| (format!("OSV's dump of {}", edition.as_of.date_naive()), found))
+    (Utc::now() - edition.as_of <= EVIDENCE_LIFETIME).then_some((edition.as_of, found))
 }

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use assay_core::{
     Digest, Time,
     ratings::Scan,
+    record::Origin,
     rules,
     surface::Surface,
     typosquat::{ESTABLISHED_DOWNLOADS, Established},
@@ -91,13 +92,14 @@ pub(crate) async fn renewed(
         (Some(scan), _) if listed.iter().all(|digest| scan.of_surface(*digest).is_some()) => return Ok(None),
         (Some(scan), _) => scan.clone(),
         (None, Some(record)) => {
-            let entry = assay_lint::config::read_record(&String::from_utf8_lossy(record));
-            Scan::new(
-                server.record,
-                entry.map(|entry| rules::config::examine(&entry)).unwrap_or_default(),
-                profile,
-                now,
-            )
+            let mut entry = assay_lint::config::read_record(&String::from_utf8_lossy(record));
+            entry.iter_mut().for_each(|entry| entry.is_private = profile.origin == Origin::Added);
+            let mut scan = Scan::new(server.record, entry.map(|entry| rules::config::examine(&entry)), profile, now);
+            // The rescan compared these names with more than the bundled ones.
+            if let Some(earlier) = earlier.filter(|earlier| earlier.packages == scan.packages) {
+                scan.resemblances.clone_from(&earlier.resemblances);
+            }
+            scan
         }
         (None, None) => return Ok(None),
     };

@@ -39,6 +39,8 @@ pub enum Refusal {
     TooMany(u64),
     #[error("it is neither a gzipped tar nor a zip file")]
     Format,
+    #[error("it has no file that can be read as text")]
+    Empty,
     #[error("it is damaged: {0}")]
     Damaged(#[from] io::Error),
 }
@@ -51,7 +53,7 @@ pub fn examine(archive: &[u8], limits: Limits) -> Result<SourceReport, Refusal> 
         [b'P', b'K', ..] => unpacking.zip(archive)?,
         _ => return Err(Refusal::Format),
     }
-    Ok(unpacking.examiner.finish())
+    unpacking.finish()
 }
 
 /// Runs the source rules on a project's files. Links are not followed.
@@ -67,7 +69,7 @@ pub fn examine_folder(folder: &Path, limits: Limits) -> Result<SourceReport, Ref
             unpacking.read(&path, size, File::open(entry.path())?)?;
         }
     }
-    Ok(unpacking.examiner.finish())
+    unpacking.finish()
 }
 
 struct Unpacking {
@@ -81,6 +83,10 @@ struct Unpacking {
 impl Unpacking {
     fn new(limits: Limits) -> Self {
         Self { limits, bytes: 0, files: 0, examiner: Examiner::default(), buffer: Vec::new() }
+    }
+
+    fn finish(self) -> Result<SourceReport, Refusal> {
+        Some(self.examiner.finish()).filter(|report| report.files_read > 0).ok_or(Refusal::Empty)
     }
 
     fn tar(&mut self, archive: &[u8]) -> Result<(), Refusal> {

@@ -1,8 +1,11 @@
-//! `cargo xtask bench`: every figure in docs/performance.md, in one run. It needs Linux, GNU time and npm.
+//! `cargo xtask bench`: every figure in docs/performance.md, in one run. It needs Linux, GNU time and npm,
+//! and for `scan` Python 3.12 or later.
 
 mod census;
 mod pages;
 mod process;
+mod scanners;
+mod typosquats;
 mod versus_sdk;
 
 use clap::Args;
@@ -12,8 +15,8 @@ pub(crate) struct Arguments {
     /// The share of the full size to run at, for a quick look
     #[arg(long, default_value = "1")]
     scale: f64,
-    /// Run only the comparison with the SDK, or only the census
-    #[arg(long, value_parser = ["sdk", "census"])]
+    /// Run only one part
+    #[arg(long, value_parser = ["sdk", "census", "scan"])]
     only: Option<String>,
 }
 
@@ -23,6 +26,10 @@ pub(crate) async fn run(Arguments { scale, only }: Arguments) -> anyhow::Result<
     let scaled = |count: usize| ((count as f64 * scale) as usize).max(1);
     if runs("sdk") {
         versus_sdk::run(&assay, scaled(3000)).await?;
+    }
+    if runs("scan") {
+        scanners::run(&assay, scaled(10_000))?;
+        typosquats::run(scaled(45_000));
     }
     if runs("census") {
         census::run(&assay, scaled(45_000), scaled(16_000)).await?;

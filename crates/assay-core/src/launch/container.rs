@@ -33,6 +33,9 @@ pub struct Mount {
 pub(super) fn read(launch: &mut Launch, arguments: &[Word]) -> Option<Vec<Word>> {
     let outer = Flags::read(arguments, GLOBAL_VALUED);
     let outer = outer.after("container").map_or(outer, |rest| Flags::read(rest, ""));
+    if let Some(exec) = outer.after("exec") {
+        return Flags::read(exec, RUN_VALUED).rest.get(1..).map(<[Word]>::to_vec);
+    }
     let flags = Flags::read(outer.after("run")?, RUN_VALUED);
 
     let mut container = Container::default();

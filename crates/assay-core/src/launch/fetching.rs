@@ -1,16 +1,29 @@
 //! Following a download until it is run as code.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
+
 use super::{
     Word,
     flags::Flags,
+    launchers::{DENO_VALUED, UV_VALUED},
     program_name,
     shell::{self, Command, Dialect, Pipeline},
     wrappers,
 };
 
-const DOWNLOADERS: &[&str] =
-    &["curl", "wget", "fetch", "aria2c", "iwr", "irm", "invoke-webrequest", "invoke-restmethod", "start-bitstransfer"];
-const EVALUATORS: &[&str] = &["eval", "source", ".", "iex", "invoke-expression"];
+const DOWNLOADERS: &[&str] = &[
+    "curl",
+    "wget",
+    "fetch",
+    "aria2c",
+    "iwr",
+    "irm",
+    "invoke-webrequest",
+    "invoke-restmethod",
+    "start-bitstransfer",
+    "certutil",
+];
+const EVALUATORS: &[&str] = &["eval", "source", ".", "iex", "invoke-expression", "[scriptblock]::create"];
 /// The calls that download in a one-line program, and those that evaluate, in lower case.
 const DOWNLOAD_CALLS: &[&str] =
     &["downloadstring(", "urlopen(", "requests.get(", "httpx.get(", "fetch(", "').get(", "\").get(", "https.get("];
@@ -33,7 +46,8 @@ impl<'a> Call<'a> {
     fn of(command: &'a Command) -> Option<Self> {
         let words = wrappers::unwrap(&command.words, &mut Vec::new());
         // `iex(irm …)` has no space before its argument.
-        let program = words.first()?.text.split('(').next()?;
+        let program =
+            words.first()?.text.split('(').find(|part| !part.is_empty() || !words[0].text.starts_with("(["))?;
         Some(Self { name: program_name(program), words, command })
     }
 
@@ -94,7 +108,8 @@ impl<'a> Call<'a> {
         let named = self.words.windows(2).find(|pair| names_file(&pair[0].text)).map(|pair| &pair[1].text);
         let keeps_name =
             is_wget || self.arguments().iter().any(|word| word.text.starts_with('-') && word.text.contains('O'));
-        let path = named.or(self.command.output.as_ref()).or(keeps_name.then_some(&address.text))?;
+        let last = self.words.last().map(|word| &word.text).filter(|_| self.name == "certutil");
+        let path = named.or(last).or(self.command.output.as_ref()).or(keeps_name.then_some(&address.text))?;
         Some(file_name(path).to_owned())
     }
 
@@ -114,6 +129,23 @@ impl<'a> Call<'a> {
     }
 }
 
+/// `NAME=$(curl …)`, as the `$NAME` that stands for the download from then on.
+fn assigned_download(command: &Command, dialect: Dialect) -> Option<(String, Word)> {
+    let (name, _) = command.words.first()?.text.split_once("=$(")?;
+    let call = Call { name: String::new(), words: &command.words, command };
+    Some((format!("${name}"), call.substituted_download(dialect, 0)?))
+}
+
+/// The script in `echo … | base64 -d | sh`.
+pub(super) fn decoded_into_a_shell(pipeline: &Pipeline) -> Option<Word> {
+    let [source, decoder, shell] = pipeline.as_slice() else { return None };
+    let encoded = source.words.last().filter(|_| {
+        Call::of(decoder).is_some_and(|call| call.name == "base64")
+            && Call::of(shell).is_some_and(|call| call.runs_its_input())
+    })?;
+    Some(encoded.part(&String::from_utf8(BASE64_STANDARD.decode(&encoded.text).ok()?).ok()?))
+}
+
 fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
@@ -128,6 +160,7 @@ pub(super) fn in_script(pipelines: &[Pipeline], dialect: Dialect) -> Vec<Word> {
     const MOST_SAVED: usize = 32;
     let (mut found, mut saved) = (Vec::new(), Vec::<(String, Word)>::new());
     for pipeline in pipelines {
+        saved.extend(pipeline.iter().filter_map(|command| assigned_download(command, dialect)));
         let mut flowing = None;
         for call in pipeline.iter().filter_map(Call::of) {
             if call.checks_a_hash() {
@@ -135,7 +168,11 @@ pub(super) fn in_script(pipelines: &[Pipeline], dialect: Dialect) -> Vec<Word> {
                 flowing = None;
             }
             found.extend(flowing.take_if(|_| call.runs_its_input()));
-            found.extend(call.runs_a_substitution().then(|| call.substituted_download(dialect, 0)).flatten());
+            found.extend(
+                call.runs_a_substitution()
+                    .then(|| call.substituted_download(dialect, 0).or(call.download(dialect, 0)))
+                    .flatten(),
+            );
             found.extend(saved.extract_if(.., |(file, _)| call.runs_file(file)).map(|(_, address)| address));
             if let Some(address) = call.download(dialect, 0) {
                 saved.extend(call.saved_as(&address).map(|file| (file, address.clone())));
@@ -149,14 +186,10 @@ pub(super) fn in_script(pipelines: &[Pipeline], dialect: Dialect) -> Vec<Word> {
 
 /// The download that an interpreter is told to run: an address as its script, or a one-line program.
 pub(super) fn in_arguments(name: &str, arguments: &[Word]) -> Option<Word> {
-    if matches!(name, "deno" | "uv" | "pipx" | "mshta") {
+    if matches!(name, "deno" | "uv" | "mshta") {
         let after_run = arguments.iter().position(|word| word.text == "run").map_or(0, |at| at + 1);
-        let script = Flags::read(
-            &arguments[after_run..],
-            "--with --spec --index-url --index --default-index -i --extra-index-url --find-links --from",
-        )
-        .rest
-        .first()?;
+        let valued = if name == "deno" { DENO_VALUED } else { UV_VALUED };
+        let script = Flags::read(&arguments[after_run..], valued).rest.first()?;
         let is_archive = [".whl", ".tar.gz", ".zip"].iter().any(|ending| script.text.ends_with(ending));
         return crate::web_url(&script.text).filter(|_| !is_archive).map(|_| script.clone());
     }

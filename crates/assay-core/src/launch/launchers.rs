@@ -5,16 +5,16 @@ use super::{Launch, Requirement, Word, container, flags::Flags, shell::Dialect};
 const NPM_VALUED: &str = "-p --package -c --call --registry --cache --prefix -w --workspace --userconfig --loglevel \
                           --script-shell --node-options --shell --before --tag";
 const PNPM_VALUED: &str = "--package -C --dir --filter -F --registry --reporter --allow-build --loglevel";
-const UV_VALUED: &str = "--from --with -w --with-editable --with-requirements -p --python --index --index-url -i \
+pub(super) const UV_VALUED: &str = "--from --with -w --with-editable --with-requirements -p --python --index --index-url -i \
                          --default-index --extra-index-url -f --find-links -c --constraints --constraint --overrides \
                          --directory --project --package --env-file --extra --group --cache-dir --config-file \
                          --index-strategy --keyring-provider --prerelease --resolution --exclude-newer --link-mode \
                          --allow-insecure-host --trusted-host --refresh-package --reinstall-package -P \
-                         --upgrade-package --python-preference --python-platform --color -C --config-setting";
+                         --upgrade-package --python-preference --python-platform --torch-backend --color -C --config-setting";
 const PIPX_VALUED: &str = "--spec --python --index-url -i --pip-args --with";
 const PIP_VALUED: &str = "-r --requirement -c --constraint -e --editable -i --index-url --extra-index-url -t \
                           --target -f --find-links --trusted-host --python --prefix";
-const DENO_VALUED: &str = "-c --config --import-map --lock --cert --location --seed";
+pub(super) const DENO_VALUED: &str = "-c --config --import-map --lock --cert --location --seed";
 
 const LAUNCHERS: &[&str] = &[
     "npx", "npm", "bunx", "bun", "pnpx", "pnpm", "yarn", "deno", "node", "uvx", "uv", "pipx", "pip", "pip3", "python",

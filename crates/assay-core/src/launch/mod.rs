@@ -8,6 +8,8 @@ mod requirement;
 mod shell;
 mod wrappers;
 
+use std::collections::HashSet;
+
 pub use container::{Container, Mount};
 pub use requirement::{Origin, Requirement};
 use shell::{Dialect, Pipeline};
@@ -47,6 +49,8 @@ pub struct Launch {
     pub assignments: Vec<Word>,
     /// Each place where a download is run as code: the address if there is one, else the downloader.
     pub fetched_code: Vec<Word>,
+    /// A nested script is reached by several ways, and each level would double the work.
+    scripts_read: HashSet<String>,
 }
 
 impl Launch {
@@ -56,7 +60,7 @@ impl Launch {
         if is_one_program(&command.text) {
             launch.run([std::slice::from_ref(command), arguments].concat(), 0);
         } else {
-            let mut pipelines = shell::parse(command, Dialect::of_line(&command.text));
+            let mut pipelines = shell::parse(&with_program_quoted(command), Dialect::of_line(&command.text));
             if let Some(last) = pipelines.last_mut().and_then(|pipeline| pipeline.last_mut()) {
                 last.words.extend_from_slice(arguments);
             }
@@ -82,13 +86,16 @@ impl Launch {
     }
 
     fn run_script(&mut self, script: &Word, dialect: Dialect, depth: usize) {
-        if depth < DEEPEST {
+        if depth < DEEPEST && self.scripts_read.insert(script.text.clone()) {
             self.run_pipelines(&shell::parse(script, dialect), dialect, depth + 1);
         }
     }
 
     fn run_pipelines(&mut self, pipelines: &[Pipeline], dialect: Dialect, depth: usize) {
         self.fetched_code.extend(fetching::in_script(pipelines, dialect));
+        for script in pipelines.iter().filter_map(fetching::decoded_into_a_shell) {
+            self.run_script(&script, dialect, depth);
+        }
         for command in pipelines.iter().flatten() {
             self.run(command.words.clone(), depth);
             for script in &command.substitutions {
@@ -127,6 +134,15 @@ pub fn program_name(path: &str) -> String {
     let name = path.trim_matches(['"', ' ']).rsplit(['/', '\\']).next().unwrap_or_default().to_ascii_lowercase();
     let bare = [".exe", ".cmd", ".bat", ".ps1"].iter().find_map(|ending| name.strip_suffix(ending));
     bare.map_or_else(|| name.clone(), str::to_owned)
+}
+
+/// Windows runs `C:\Program Files\nodejs\npx.cmd -y tides` although the path has no quotes.
+fn with_program_quoted(line: &Word) -> Word {
+    let end = [".exe ", ".cmd ", ".bat "].iter().filter_map(|ending| line.text.find(ending)).min().map(|at| at + 4);
+    match end.filter(|end| line.text.get(1..2) == Some(":") && is_one_program(&line.text[..*end])) {
+        Some(end) => line.part(&format!("\"{}\"{}", &line.text[..end], &line.text[end..])),
+        None => line.clone(),
+    }
 }
 
 /// Whether a `command` is only a path, though it may have spaces, as `C:\Program Files\nodejs\npx.cmd` does.

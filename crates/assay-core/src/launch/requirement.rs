@@ -82,7 +82,7 @@ impl Requirement {
         {
             let (address, revision) = text.split_once('#').unzip();
             Self::new(Origin::Git, address.unwrap_or(text), revision, is_commit, word)
-        } else if let Some((_, real)) = text.split_once("@npm:") {
+        } else if let Some((_, real)) = text.rsplit_once("@npm:") {
             Self::npm(&word.part(real))
         } else {
             let (name, wanted) = split_version(text);

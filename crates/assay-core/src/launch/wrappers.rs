@@ -25,6 +25,7 @@ const WRAPPERS: &[(&str, &str, usize)] = &[
     ("ssh", "-b -c -D -E -F -i -J -L -l -m -o -p -R -S -W", 1),
     ("dotenv", "-e -f -c -v", 0),
     ("corepack", "", 0),
+    ("nvm", "", 2),
     ("busybox", "", 0),
     ("if", "", 0),
     ("then", "", 0),
@@ -37,7 +38,7 @@ const WRAPPERS: &[(&str, &str, usize)] = &[
 /// Secret and version managers, whose command follows `--`.
 const MANAGERS: &[&str] =
     &["op", "doppler", "infisical", "aws-vault", "dotenvx", "mise", "fnm", "bws", "chamber", "teller", "pixi"];
-const POSIX_SHELLS: &[&str] = &["sh", "bash", "zsh", "dash", "ash", "ksh", "fish", "csh", "tcsh"];
+const POSIX_SHELLS: &[&str] = &["sh", "bash", "zsh", "dash", "ash", "ksh", "fish", "csh", "tcsh", "$shell", "${shell}"];
 
 pub(super) fn is_shell(name: &str) -> bool {
     POSIX_SHELLS.contains(&name) || matches!(name, "cmd" | "powershell" | "pwsh")
@@ -59,6 +60,10 @@ pub(super) fn unwrap<'a>(mut words: &'a [Word], assignments: &mut Vec<Word>) -> 
             rest
         } else if let Some((_, valued, operands)) = WRAPPERS.iter().find(|(wrapper, ..)| *wrapper == name) {
             Flags::read(rest, valued).rest.get(*operands..).unwrap_or_default()
+        } else if let Some(run) =
+            Flags::read(rest, "").after("run").filter(|_| name.contains("conda") || name.contains("mamba"))
+        {
+            Flags::read(run, "-n --name -p --prefix --cwd").rest
         } else if let Some(at) = MANAGERS.contains(&name.as_str()).then(separator).flatten() {
             &rest[at + 1..]
         } else {

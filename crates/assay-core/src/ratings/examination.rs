@@ -22,18 +22,29 @@ pub struct Scan {
     /// When it was last made or confirmed.
     pub at: Time,
     pub record: Digest,
-    pub config: Vec<Finding>,
+    /// `None` if the rules could not read the record.
+    pub config: Option<Vec<Finding>>,
     /// By the hash of the surface.
     pub surfaces: Vec<(Digest, Vec<Finding>)>,
+    /// The packages whose names were compared, and those of them that resemble an established one.
+    pub packages: Vec<String>,
     pub resemblances: Vec<Resemblance>,
 }
 
 impl Scan {
     /// `config` is what the config rules found in the record.
-    pub fn new(record: Digest, config: Vec<Finding>, profile: &Profile, at: Time) -> Self {
-        let (mut config, resemblances) = (rules::distinct(config), resemblances(profile, Established::bundled()));
-        config.truncate(MOST_FINDINGS);
-        Self { rules: rules::VERSION.to_owned(), at, record, config, surfaces: Vec::new(), resemblances }
+    pub fn new(record: Digest, config: Option<Vec<Finding>>, profile: &Profile, at: Time) -> Self {
+        let config = config.map(|found| rules::distinct(found).into_iter().take(MOST_FINDINGS).collect());
+        let resemblances = resemblances(profile, Established::bundled());
+        Self {
+            rules: rules::VERSION.to_owned(),
+            at,
+            record,
+            config,
+            surfaces: Vec::new(),
+            packages: profile.packages.iter().map(PackageRef::to_string).collect(),
+            resemblances,
+        }
     }
 
     /// Whether today's rules made it.
@@ -87,8 +98,10 @@ impl Examination {
     pub fn findings(&self, evidence: &Evidence) -> Findings {
         let (profile, mut found) = (&evidence.profile, Findings::default());
         let Some(scan) = &self.scan else { return found };
-        if !profile.endpoints.is_empty() || !profile.packages.is_empty() {
-            found.add_layer(Layer::Config, "its record", scan.config.iter().cloned());
+        match &scan.config {
+            None => found.not_examined.push("Its record: the rules could not read it.".to_owned()),
+            Some(_) if profile.endpoints.is_empty() && profile.packages.is_empty() => {}
+            Some(config) => found.add_layer(Layer::Config, "its record", config.iter().cloned()),
         }
         let listings = evidence.ledgers.iter().filter_map(|ledger| ledger.fresh_listing(evidence.now));
         for findings in listings.filter_map(|listing| {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Rule;
-use crate::{Digest, typosquat::Resemblance};
+use crate::{Digest, redact::MASK, typosquat::Resemblance};
 
 named_enum! {
     /// The harm if the finding is right.
@@ -107,7 +107,8 @@ pub struct Finding {
 const MOST_PLACES: usize = 5;
 
 impl Finding {
-    /// `matched` tells this finding from the rule's others. It goes into the id, so it is never a secret.
+    /// `matched` tells this finding from the rule's others. It is hashed into the id, so it is never a
+    /// secret that could be guessed.
     pub(crate) fn new(rule: &Rule, matched: &str, message: String) -> Self {
         Self {
             id: Digest::of_parts([rule.id.as_bytes(), matched.as_bytes()]).short(),
@@ -172,8 +173,9 @@ impl Finding {
         if self.category == Category::Secret {
             "Something that looks like a credential is published with it.".clone_into(&mut self.message);
         }
-        // A webhook's address is its key.
-        if self.category == Category::Secret || self.rule == super::source::COLLECTOR_HOST {
+        // A webhook's address is its key, and a mask shows where one was.
+        let has_a_mask = self.evidence.as_ref().is_some_and(|evidence| evidence.contains(MASK));
+        if self.category == Category::Secret || self.rule == super::source::COLLECTOR_HOST || has_a_mask {
             (self.evidence, self.occurrences, self.line, self.column) = (None, None, None, None);
             self.places.clear();
             // An id is a hash of the place, and could be matched against the package's few files.

@@ -30,6 +30,23 @@ const HARMLESS_KINDS: &[&str] = &[
     "base",
     "quote",
     "contract",
+    "file",
+    "folder",
+    "spreadsheet",
+    "sheet",
+    "doc",
+    "document",
+    "gpg",
+    "pgp",
+    "s3",
+    "workspace",
+    "team",
+    "board",
+    "repo",
+    "row",
+    "group",
+    "flag",
+    "table",
 ];
 const BLANK_WORDS: &[&str] = &[
     "your", "yours", "my", "here", "xxx", "xxxx", "todo", "tbd", "dummy", "fake", "sample", "insert", "enter", "paste",
@@ -37,6 +54,9 @@ const BLANK_WORDS: &[&str] = &[
 ];
 const BLANK_PARTS: &[&str] =
     &["example", "placeholder", "changeme", "redacted", "xxxxx", "your", "...", "***", "…", "你的", "您的"];
+const FILE_ENDINGS: &[&str] = &["json", "pem", "key", "p12", "txt", "yaml", "yml", "env", "csv", "db", "pub", "toml"];
+/// A value that is made of the word for a password only stands for one.
+const PASSWORD_WORDS: &[&str] = &["password", "passwort", "passe", "senha", "contraseña", "contrasena", "wachtwoord"];
 /// Passwords that tutorials use, and words that switch something.
 const STOCK_VALUES: &[&str] = &[
     "password",
@@ -77,24 +97,27 @@ const STOCK_VALUES: &[&str] = &[
 enum Named {
     /// People choose these, so any word can be one.
     Password,
+    /// A wallet's twelve or more words.
+    Phrase,
     /// These are generated.
     Key,
 }
 
 fn kind_of(name: &str) -> Option<Named> {
-    let mut words = name.rsplit(|c: char| !c.is_ascii_alphabetic()).filter(|part| !part.is_empty());
+    let mut words = name.rsplit(|c: char| !c.is_ascii_alphanumeric()).filter(|part| part.contains(char::is_alphabetic));
     let parts: Vec<_> = text::camel_case_parts(words.next()?).collect();
-    let last = parts.last()?.to_ascii_lowercase();
+    let last = parts.last()?.trim_end_matches(|c: char| c.is_ascii_digit()).to_ascii_lowercase();
     let before = parts.iter().rev().nth(1).copied().or(words.next()).unwrap_or_default().to_ascii_lowercase();
     let ends_with = |endings: &[&str]| endings.iter().any(|ending| last.ends_with(ending));
     match last.as_str() {
         // A shell's working folder.
         "pwd" if name == "PWD" => None,
+        "mnemonic" => Some(Named::Phrase),
         "pass" | "pwd" => Some(Named::Password),
         _ if ends_with(&["password", "passwd", "passphrase"]) => Some(Named::Password),
         "key" | "token" if HARMLESS_KINDS.contains(&before.as_str()) => None,
-        "key" | "keys" | "pat" | "auth" | "authorization" | "cookie" | "credential" | "credentials" | "sig"
-        | "bearer" | "jwt" => Some(Named::Key),
+        "key" | "keys" | "pat" | "session" | "sessionid" | "auth" | "authorization" | "cookie" | "credential"
+        | "credentials" | "sig" | "bearer" | "jwt" => Some(Named::Key),
         _ => ends_with(&["token", "secret", "apikey", "accesskey", "secretkey"]).then_some(Named::Key),
     }
 }
@@ -137,19 +160,21 @@ pub(super) fn judge(name: &str, text: &str, range: Range<usize>, purpose: Purpos
     if value.is_empty() || is_reference(value) {
         return None;
     }
-    let is_secret = purpose == Purpose::Mask
-        || !(is_blank(value) || is_location(value) || is_variable_name(value))
-            && match named {
-                Named::Password => {
-                    value.len() >= 5
-                        && !STOCK_VALUES.contains(&value.to_ascii_lowercase().as_str())
-                        && value.split(' ').count() < 3
-                }
-                Named::Key => is_generated(value),
-            };
-    let start = value.as_ptr().addr() - text.as_ptr().addr();
-    let kind = if named == Named::Password { "a password" } else { "a key" };
-    is_secret.then_some(Secret { range: start..start + value.len(), kind, is_certain: false })
+    let is_secret = match purpose {
+        Purpose::Mask => !matches!(value, "true" | "false"),
+        Purpose::Report if named == Named::Phrase => value.split(' ').count() >= 12,
+        Purpose::Report if is_blank(value) || is_location(value) || is_variable_name(value) => false,
+        Purpose::Report => {
+            if named == Named::Password {
+                is_chosen(value)
+            } else {
+                is_generated(value)
+            }
+        }
+    };
+
+    let kind = if named == Named::Key { "a key" } else { "a password" };
+    is_secret.then_some(Secret { range: super::range_in(text, value), kind, is_certain: false })
 }
 
 /// `${VAR}`, `$VAR`, `%VAR%`, `{env:VAR}`, `$(command)`, or an address in a secret manager.
@@ -177,7 +202,10 @@ pub(super) fn is_blank(value: &str) -> bool {
     let words = || lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     // In a long random string, a short word can turn up by chance.
     let is_wordy = words().all(|word| word.len() < 16);
-    (lower.contains('<') && lower.contains('>'))
+    lower
+        .split_once('<')
+        .and_then(|(_, rest)| rest.split_once('>'))
+        .is_some_and(|(inner, after)| after.is_empty() || !inner.contains(|c: char| c.is_ascii_digit()))
         || (lower.starts_with('[') && lower.ends_with(']'))
         || BLANK_PARTS
             .iter()
@@ -187,8 +215,7 @@ pub(super) fn is_blank(value: &str) -> bool {
 }
 
 fn is_location(value: &str) -> bool {
-    let is_file =
-        [".json", ".pem", ".key", ".p12", ".txt", ".yaml", ".yml", ".env"].iter().any(|ending| value.ends_with(ending));
+    let is_file = value.rsplit_once('.').is_some_and(|(_, ending)| FILE_ENDINGS.contains(&ending));
     let is_path = value.starts_with('/') && value.matches('/').count() > 1 && !value.contains(['+', '=']);
     is_file
         || is_path
@@ -218,22 +245,38 @@ fn alternations(text: &str) -> usize {
         .count()
 }
 
+fn is_chosen(value: &str) -> bool {
+    let lower = value.to_lowercase();
+    let is_stand_in =
+        !lower.contains(|c: char| c.is_ascii_digit()) && PASSWORD_WORDS.iter().any(|word| lower.contains(word));
+    // Google shows an app password as four groups of four.
+    let is_grouped = lower.len() == 19 && lower.split(' ').all(|group| group.len() == 4);
+    value.len() >= 5
+        && !is_stand_in
+        && !STOCK_VALUES.contains(&lower.as_str())
+        && (lower.split(' ').count() < 3 || is_grouped)
+}
+
 fn is_generated(value: &str) -> bool {
-    let has_digit = value.contains(|c: char| c.is_ascii_digit());
     let longest_run = value.split(|c: char| !c.is_ascii_alphanumeric()).map(str::len).max().unwrap_or_default();
     let is_chain_address = value.len() == 42 && value.starts_with("0x");
-    value.is_ascii()
-        && !value.contains(' ')
-        && !is_chain_address
-        && ((value.len() >= 10 && has_digit && alternations(value) >= 3)
-            || longest_run >= 20
-            || (has_digit && longest_run >= 12))
+    let is_random = match value.contains(|c: char| c.is_ascii_digit()) {
+        true => (value.len() >= 10 && alternations(value) >= 3) || longest_run >= 12,
+        // `DefaultAzureCredential` is long too, but in parts of a word's length.
+        false => longest_run >= 20 && !(2..=value.len() / 5).contains(&text::camel_case_parts(value).count()),
+    };
+    is_random && value.is_ascii() && !value.contains(' ') && !is_chain_address
+}
+
+/// Samples count up or repeat, as `abc123` and `aaaa` do. Random text hardly ever does for long.
+pub fn is_made_up(secret: &str) -> bool {
+    secret.as_bytes().windows(2).filter(|pair| pair[1].wrapping_sub(pair[0]) <= 1).count() * 5 >= secret.len() * 2
 }
 
 /// A path segment that is random in both cases and digits. Ids are mostly hexadecimal, and are left alone.
-pub(super) fn is_random_segment(segment: &str) -> bool {
+pub(super) fn is_random_segment(segment: &str, least: usize) -> bool {
     let has = |test: fn(&u8) -> bool| segment.as_bytes().iter().any(test);
-    segment.len() >= 24
+    segment.len() >= least
         && segment.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-=".contains(&byte))
         && has(u8::is_ascii_digit)
         && has(u8::is_ascii_uppercase)

@@ -5,6 +5,7 @@ mod shapes;
 
 use std::ops::Range;
 
+pub use literal::is_made_up;
 pub use shapes::by_shape;
 
 use crate::redact::MASK;
@@ -52,6 +53,11 @@ fn search(name: &str, text: &str, purpose: Purpose) -> Vec<Secret> {
         found.extend(in_urls(text, purpose));
         found.extend(pairs(text).filter_map(|(name, value)| literal::judge(name, text, value, purpose)));
     }
+    found.extend(logins(name, text, purpose));
+    if purpose == Purpose::Mask {
+        let random = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|run| literal::is_random_segment(run, 16));
+        found.extend(random.map(|run| Secret { range: range_in(text, run), kind: "a key", is_certain: false }));
+    }
     found.sort_by_key(|secret| (secret.range.start, !secret.is_certain));
     found.dedup_by(|next, kept| {
         let overlaps = next.range.start < kept.range.end;
@@ -66,40 +72,60 @@ fn search(name: &str, text: &str, purpose: Purpose) -> Vec<Secret> {
     found
 }
 
+/// Where `part`, a slice of `text`, lies in it.
+pub(crate) fn range_in(text: &str, part: &str) -> Range<usize> {
+    let start = part.as_ptr().addr() - text.as_ptr().addr();
+    start..start + part.len()
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| c.is_whitespace() || "\"'".contains(c)).filter(|word| !word.is_empty())
+}
+
 /// Passwords before a URL's host, and keys among its path segments.
 fn in_urls(text: &str, purpose: Purpose) -> Vec<Secret> {
     let mut found = Vec::new();
-    for (at, _) in text.match_indices("://") {
-        let start = at + 3;
-        let url = &text[start..];
-        let url = &url[..url
-            .char_indices()
-            .take(LONGEST_VALUE)
-            .find(|(_, c)| c.is_whitespace() || "\"'".contains(*c))
-            .map_or(url.floor_char_boundary(LONGEST_VALUE), |(end, _)| end)];
-        let authority = url.split('/').next().unwrap_or_default();
+    for url in words(text).flat_map(|word| word.split("://").skip(1)) {
+        let mut authority = url.split('/').next().unwrap_or_default();
+        // People leave a slash in a password unescaped. What follows the colon is then no port.
+        let is_cut =
+            |(_, port): (&str, &str)| !port.contains(['@', '$', '{', ']', '?']) && port.parse::<u16>().is_err();
+        if let Some(at) = url.find('@').filter(|_| authority.split_once(':').is_some_and(is_cut)) {
+            authority = &url[..=at];
+        }
         if let Some((user_info, _)) = authority.rsplit_once('@') {
-            let secret = match user_info.split_once(':').filter(|(user, _)| !user.contains('{') || user.contains('}')) {
-                Some((user, _)) => {
-                    literal::judge("password", text, start + user.len() + 1..start + user_info.len(), purpose)
-                }
-                None => literal::judge("key", text, start..start + user_info.len(), purpose),
-            };
-            found.extend(secret);
+            found.extend(
+                match user_info.split_once(':').filter(|(user, _)| !user.contains('{') || user.contains('}')) {
+                    Some((_, password)) => literal::judge("password", text, range_in(text, password), purpose),
+                    None => {
+                        literal::judge("key", text, range_in(text, user_info), purpose).filter(|_| user_info.len() > 8)
+                    }
+                },
+            );
         }
-        let mut from = start + authority.len();
-        for segment in url[authority.len()..].split(['?', '#']).next().unwrap_or_default().split('/') {
-            let is_key = match purpose {
-                Purpose::Report => literal::is_random_segment(segment),
-                Purpose::Mask => crate::redact::looks_like_token(segment),
-            };
-            if is_key {
-                found.push(Secret { range: from..from + segment.len(), kind: "a key in a URL", is_certain: false });
-            }
-            from += segment.len() + 1;
-        }
+        let segments = url[authority.len()..].split(['?', '#']).next().unwrap_or_default().split('/');
+        let keys = segments.filter(|segment| match purpose {
+            Purpose::Report => literal::is_random_segment(segment, 24),
+            Purpose::Mask => crate::redact::looks_like_token(segment),
+        });
+        found.extend(keys.map(|key| Secret { range: range_in(text, key), kind: "a key in a URL", is_certain: false }));
     }
     found
+}
+
+/// `user:password` after `-u`, or before `@` with no scheme. `-u 1000:1000` is as common, so it must look generated.
+fn logins<'a>(name: &'a str, text: &'a str, purpose: Purpose) -> impl Iterator<Item = Secret> {
+    let all = words(if text.contains(':') { text } else { "" });
+    let preceded = all.scan(name, |before, word| Some((std::mem::replace(before, word), word)));
+    preceded.filter(|(_, word)| !word.contains("//")).filter_map(move |(before, word)| {
+        let login = match word.rsplit_once('@') {
+            _ if matches!(before, "-u" | "--user") => word,
+            Some((login, host)) if !host.starts_with("sha256:") && !login.contains('/') => login,
+            _ => return None,
+        };
+        let purpose = if login == word { purpose } else { Purpose::Report };
+        literal::judge("key", text, range_in(text, login.split_once(':')?.1), purpose)
+    })
 }
 
 const LONGEST_VALUE: usize = 8192;
@@ -109,7 +135,7 @@ fn pairs(text: &str) -> impl Iterator<Item = (&str, Range<usize>)> {
     let is_name_part = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
     let names = text.split(move |c| !is_name_part(c)).filter(|name| name.len() > 2 && literal::names_a_secret(name));
     names.filter_map(move |name| {
-        let end = name.as_ptr().addr() - text.as_ptr().addr() + name.len();
+        let end = range_in(text, name).end;
         let rest = &text[end..text.floor_char_boundary(end + LONGEST_VALUE)];
         let after_name = rest.trim_start_matches(['"', '\'', '\\']);
         let value = match after_name.trim_start().strip_prefix([':', '=']) {
@@ -122,6 +148,10 @@ fn pairs(text: &str) -> impl Iterator<Item = (&str, Range<usize>)> {
         let quoted = value.trim_start().trim_start_matches('\\');
         let (value, length) = match quoted.chars().next().filter(|c| matches!(c, '"' | '\'')) {
             Some(quote) => (&quoted[1..], quoted[1..].find(quote).unwrap_or(quoted.len() - 1)),
+            // One header holds many cookies.
+            None if name.eq_ignore_ascii_case("cookie") => {
+                (quoted, quoted.find(['"', '\'', '\n']).unwrap_or(quoted.len()))
+            }
             None => (quoted, literal::unquoted_length(quoted)),
         };
         let start = end + rest.len() - value.len();

@@ -39,7 +39,7 @@ pub struct Established {
 struct Names {
     nearby: Nearby,
     /// By the name as it looks, without its separators.
-    by_look: HashMap<String, String>,
+    by_look: HashMap<String, Vec<String>>,
     /// Scoped names, by the part after the scope.
     by_own_name: HashMap<String, String>,
 }
@@ -99,7 +99,7 @@ impl Established {
             .into_iter()
             .flatten()
             .filter_map(|name| names.by_look.get(&likeness::look(name)));
-        let candidates = alike.map(String::as_str).chain(names.nearby.within_two_edits(&name));
+        let candidates = alike.flatten().map(String::as_str).chain(names.nearby.within_two_edits(&name));
         let judged =
             candidates.filter_map(|established| Some((likeness::of(&name, established, &self.words)?, established)));
         let namesake =
@@ -118,7 +118,8 @@ impl Established {
 impl Names {
     fn new(names: Vec<String>) -> Self {
         let nearby = Nearby::new(names);
-        let by_look = nearby.all().iter().map(|name| (likeness::look(name), name.clone())).collect();
+        let mut by_look = HashMap::<_, Vec<_>>::new();
+        nearby.all().iter().for_each(|name| by_look.entry(likeness::look(name)).or_default().push(name.clone()));
         // Only `server-x` is one publisher's own form of name; `x-mcp` is everybody's.
         let distinctive =
             nearby.all().iter().filter(|name| name.starts_with('@') && likeness::own_name(name).starts_with("server-"));

@@ -1,11 +1,17 @@
+mod advisories;
 mod example;
 mod install;
+mod launching;
 mod ledger;
+mod poisoning;
 mod records;
 mod scores;
+mod secrets;
+mod security;
 mod surfaces;
 mod text;
 mod trust;
+mod typosquats;
 mod verdict;
 
 /// The same cases on every run.

@@ -26,6 +26,8 @@ const SERIAL_BATCH: usize = 16;
 /// A monorepo can hold any number of servers, and each `server.json` costs budget.
 const MOST_MANIFESTS: usize = 20;
 
+const DUMP_LABEL: &str = "OSV's dump of";
+
 type Subjects<T> = [Subject<Fetched<T>>];
 /// It may end early, at a trouble that concerns the whole service.
 pub(super) type Results<T> = Vec<(Id, std::result::Result<Lookup<T>, Trouble>)>;
@@ -158,26 +160,30 @@ impl Provider for Osv {
     async fn fetch(&mut self, context: &Context, subjects: &Subjects<Vec<Advisory>>) -> Result<Results<Vec<Advisory>>> {
         let named = subjects.iter().filter_map(|subject| {
             let (ecosystem, name) = subject.name.split_once(':')?;
-            Some((subject.id, (ecosystem.parse().ok()?, name.to_owned())))
+            Some((subject, (ecosystem.parse().ok()?, name.to_owned())))
         });
-        let (ids, packages): (Vec<_>, Vec<_>) = named.unzip();
-        let answer = match self.advisories(&packages).await {
-            Ok(found) => Ok((self.label(), found)),
-            Err(trouble) => advisories::from_fresh_file(&context.config, &packages).ok_or(trouble),
+        let (subjects, packages): (Vec<_>, Vec<_>) = named.unzip();
+        let (source, mut found, fallback) = match self.advisories(&packages).await {
+            Ok(found) => (self.label(), found, None),
+            Err(trouble) => match advisories::from_fresh_file(&context.config, &packages) {
+                Some((as_of, found)) => (format!("{DUMP_LABEL} {}", as_of.date_naive()), found, Some((as_of, trouble))),
+                None => return Ok(subjects.iter().map(|subject| (subject.id, Err(trouble.clone()))).collect()),
+            },
         };
-        Ok(match answer {
-            Err(trouble) => ids.into_iter().map(|id| (id, Err(trouble.clone()))).collect(),
-            Ok((source, mut found)) => {
-                let lookup = |package| {
-                    Ok(Lookup {
-                        source: source.clone(),
-                        etag: None,
-                        found: Found::New(found.remove(package).unwrap_or_default()),
-                    })
-                };
-                ids.into_iter().zip(packages.iter().map(lookup)).collect()
-            }
-        })
+        let results = subjects.iter().zip(&packages).map(|(subject, package)| {
+            let from_api = subject.summary.answer.as_ref().filter(|answer| !answer.source.starts_with(DUMP_LABEL));
+            let result = match fallback.as_ref().zip(from_api) {
+                // An older dump must not undo what OSV has said since.
+                Some(((as_of, trouble), answer)) if answer.at > *as_of => Err(trouble.clone()),
+                _ => Ok(Lookup {
+                    source: source.clone(),
+                    etag: None,
+                    found: Found::New(found.remove(package).unwrap_or_default()),
+                }),
+            };
+            (subject.id, result)
+        });
+        Ok(results.collect())
     }
 }
 

@@ -55,16 +55,12 @@ fn budget_notice(context: &Context, source: Source, waiting: u64) -> Option<Stri
             counted(waiting, "package"),
             counted(waiting.div_ceil(DOWNLOADS_PER_DAY as u64), "day")
         )),
-        Source::NpmArchives | Source::PyPiArchives
-            if context.net.config().contact.is_none() && waiting > UNWANTED_ARCHIVES_PER_HOUR as u64 =>
-        {
-            Some(format!(
-                "Without --contact, {UNWANTED_ARCHIVES_PER_HOUR} packages an hour are read, so the {} still waiting take about {}. \
+        Source::NpmArchives | Source::PyPiArchives if context.net.config().contact.is_none() => Some(format!(
+            "Without --contact, {UNWANTED_ARCHIVES_PER_HOUR} packages an hour are read, so the {} still waiting take about {}. \
              Watched and viewed servers go first, and `assay enrich --archives` reads them all now.",
-                counted(waiting, "package"),
-                duration(waiting.div_ceil(UNWANTED_ARCHIVES_PER_HOUR as u64))
-            ))
-        }
+            counted(waiting, "package"),
+            duration(waiting.div_ceil(UNWANTED_ARCHIVES_PER_HOUR as u64))
+        )),
         _ => None,
     }
 }

@@ -2,6 +2,7 @@
 
 mod adding;
 mod enriching;
+mod scanning;
 mod scheduling;
 mod sweeping;
 mod syncing;

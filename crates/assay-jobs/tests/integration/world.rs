@@ -5,7 +5,7 @@ use std::{
 
 use assay_core::{
     Time,
-    ratings::{self, Assessment, trust::FactorId},
+    ratings::{self, Assessment, Audience, trust::FactorId},
 };
 use assay_fleet::{
     github::GitHub,
@@ -92,6 +92,7 @@ impl World {
             assay_fleet::packages::SERVICES.map(|(_, path)| url(&package_api, path));
         let mut config = Config::default();
         config.registry = RegistrySource::Api(url(&registry_api, ""));
+        config.osv = url(&package_api, "/osv");
         config.github = url(&github_api, "");
         (config.npm_registry, config.npm_downloads) = (Some(npm), npm_downloads);
         (config.pypi_index, config.pypi_downloads) = (Some(pypi), pypi_downloads);
@@ -143,7 +144,7 @@ impl World {
     /// Also checks that the stored rating has kept up with the evidence.
     pub(crate) async fn assess(&self, name: &str) -> Assessment {
         let server = self.server(name).await;
-        let assessment = ratings::assess(&server.evidence);
+        let assessment = ratings::assess_examined(&server.evidence, &server.examination, Audience::Reviewer);
         assert_eq!(server.rating, Some(assay_store::Rating::new(&assessment, &server.evidence)), "{name}");
         assessment
     }

@@ -35,9 +35,7 @@ pub(super) fn is_unmistakable(node: &Node) -> bool {
         .filter_map(Node::text);
     let names_the_protocol =
         texts.any(|text| text.contains("mcp") || text.contains("modelcontextprotocol") || text.ends_with("/sse"));
-    let is_launcher = matches!(node.text_at("command"), Some("npx" | "uvx")) && node.get("args").is_some();
-    has_a_target(node)
-        && (names_the_protocol || is_launcher || node.text_at("type").is_some_and(|kind| TRANSPORTS.contains(&kind)))
+    has_a_target(node) && (names_the_protocol || node.text_at("type").is_some_and(|kind| TRANSPORTS.contains(&kind)))
 }
 
 /// The client that a container's entries give away, by a field that only it has.
@@ -54,6 +52,7 @@ pub(super) fn client_by_fields(container: &Node) -> Option<&'static str> {
 /// What is wrong goes into `problems`, and as much as can be understood is still read.
 pub(super) fn read(name: &str, node: &Node, problems: &mut Vec<Problem>) -> Entry {
     report_repeats(node, problems);
+    let known_problems = problems.len();
     let mut wrong = |key: &str, node: &Node, expected: &str| {
         problems.push(Problem::at(&node.span, format!("{key} of `{name}` is {}, and not {expected}", node.kind())));
     };
@@ -99,8 +98,27 @@ pub(super) fn read(name: &str, node: &Node, problems: &mut Vec<Problem>) -> Entr
             None => wrong("the address", url, "a string"),
         }
     }
+    if entry.launch.commands.is_empty()
+        && entry.urls.is_empty()
+        && problems.len() == known_problems
+        && !needs_no_target(node)
+    {
+        problems.push(Problem::at(&node.span, format!("the server `{name}` has neither a command nor an address")));
+    }
     collect_settings("", node, &|_| false, &mut entry.settings);
     entry
+}
+
+/// A client's built-in or extension, a block from a hub, a switch for an entry of another file, or a remote
+/// whose address is still to be filled in.
+fn needs_no_target(node: &Node) -> bool {
+    let is_local = node.get("args").is_some() || matches!(node.text_at("type"), Some("stdio" | "local"));
+    !is_local
+        && node
+            .all(&["type", "enabled", "disabled", "settings", "source", "uses"])
+            .chain(node.all(URLS))
+            .next()
+            .is_some()
 }
 
 /// The entry, and the objects into which some clients nest its transport.
@@ -137,7 +155,12 @@ pub(super) fn collect_settings(
         _ if is_skipped(node) => {}
         Value::Map(fields) => {
             // `{"name": "API_KEY", "value": "…"}`, and VS Code's `{"id": "api-key", "default": "…"}`.
-            let label = node.text_at("name").or(node.text_at("id")).or(node.text_at("key"));
+            let is_password = node.text_at("password") == Some("true");
+            let label = is_password
+                .then_some("password")
+                .or(node.text_at("name"))
+                .or(node.text_at("id"))
+                .or(node.text_at("key"));
             for field in fields {
                 let name = match (&*field.key, label) {
                     ("value" | "default", Some(label)) => label,

@@ -8,6 +8,7 @@ use std::{fs::File, io::Read, path::Path};
 
 use assay_core::{
     Digest,
+    launch::Word,
     rules::{
         Span,
         config::{Entry, Setting},
@@ -36,6 +37,8 @@ pub struct Config {
     pub problems: Vec<Problem>,
     /// The values that belong to no server.
     pub loose: Vec<Setting>,
+    /// Whether it is one of this user's own files.
+    pub is_private: bool,
     pub source: SourceText,
 }
 
@@ -103,13 +106,12 @@ impl Config {
         if (!is_expected && !has_any(SIGNS)) || (is_general && !has_any(&["\"mcp\"", "mcp.servers"])) {
             return None;
         }
-        let was_meant = has_any(SURE_SIGNS) || (name.ends_with("mcp.json") && has_any(SIGNS));
+        // A template, such as a Helm chart's, is not valid until it is filled in.
+        let was_meant =
+            (has_any(SURE_SIGNS) && !has_any(&["{{", "{%"])) || (name.ends_with("mcp.json") && has_any(SIGNS));
         let mut config = Self::parse(source, &name, is_expected);
         config.servers.iter_mut().for_each(|server| server.entry.is_private = *is_private);
-        if *is_private {
-            // There, a client keeps its own sign-in too.
-            config.loose.clear();
-        }
+        config.is_private = *is_private;
         let counts = is_expected || config.client.is_some() || (was_meant && !config.problems.is_empty());
         counts.then(|| Self { client: owner.or(config.client), ..config })
     }
@@ -123,7 +125,27 @@ impl Config {
                 ..Self::default()
             },
         };
-        Self { source, ..config }
+        let mut config = Self { source, ..config };
+        config.add_commented_tokens();
+        config
+    }
+
+    /// A key that was commented out is in the file all the same.
+    fn add_commented_tokens(&mut self) {
+        let text = self.source.as_str();
+        let mut tokens = if self.client.is_some() { secrets::by_shape(text) } else { Vec::new() };
+        let settings = self.servers.iter().flat_map(|server| &server.entry.settings).chain(&self.loose);
+        let mut spans: Vec<_> = settings.filter(|_| !tokens.is_empty()).map(|setting| &setting.value.span).collect();
+        spans.sort_by_key(|span| span.start);
+        tokens.retain(|token| {
+            let before = spans[..spans.partition_point(|span| span.start <= token.range.start)].last();
+            before.is_none_or(|span| span.end <= token.range.start)
+        });
+        self.loose.extend(
+            tokens
+                .into_iter()
+                .map(|token| Setting::new("(comment)", Word::new(&text[token.range.clone()], token.range))),
+        );
     }
 }
 

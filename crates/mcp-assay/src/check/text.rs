@@ -5,6 +5,8 @@ use std::fmt::Write as _;
 use anstyle::Style;
 use assay_core::{
     probe::State,
+    redact::MASK,
+    secrets,
     surface::field,
     text::{counted, one_line, visible},
 };
@@ -103,8 +105,11 @@ pub(super) fn render(report: &CheckReport, is_verbose: bool) -> String {
     }
 
     if let Some(instructions) = report.instructions.as_str() {
-        let shown =
-            if is_verbose { indented(instructions) } else { format!("  {}", one_line(instructions, WIDTH - 2)) };
+        let shown = if is_verbose {
+            indented(instructions)
+        } else {
+            format!("  {}", one_line(&without_tokens(instructions), WIDTH - 2))
+        };
         let _ = writeln!(text, "\n{BOLD}Instructions{BOLD:#}\n{shown}");
     }
     let lists = [
@@ -128,7 +133,11 @@ fn table(items: &[Value], is_verbose: bool) -> String {
     let rows = items.iter().map(|item| match (field(item, "description"), is_verbose) {
         (description, true) => format!("  {BOLD}{}{BOLD:#}\n{}", name(item), indented(description)),
         (description, false) => {
-            format!("  {:<width$}  {DIM}{}{DIM:#}", name(item), one_line(description, WIDTH - width - 4))
+            format!(
+                "  {:<width$}  {DIM}{}{DIM:#}",
+                name(item),
+                one_line(&without_tokens(description), WIDTH - width - 4)
+            )
         }
     });
     rows.collect::<Vec<_>>().join("\n")
@@ -136,5 +145,12 @@ fn table(items: &[Value], is_verbose: bool) -> String {
 
 /// The bar shows where the server's words end, so that they cannot pass for ours.
 fn indented(text: &str) -> String {
-    visible(text).lines().map(|line| format!("  {DIM}│{DIM:#} {line}")).collect::<Vec<_>>().join("\n")
+    visible(&without_tokens(text)).lines().map(|line| format!("  {DIM}│{DIM:#} {line}")).collect::<Vec<_>>().join("\n")
+}
+
+/// A server's text can hold its author's own key.
+fn without_tokens(text: &str) -> String {
+    let mut shown = text.to_owned();
+    secrets::by_shape(text).into_iter().rev().for_each(|secret| shown.replace_range(secret.range, MASK));
+    shown
 }

@@ -23,7 +23,9 @@ use crate::{
 };
 
 /// Shorter values are settings, and masking them in a message would damage it.
-const SHORTEST_SECRET: usize = 6;
+pub(super) const SHORTEST_SECRET: usize = 6;
+/// Of one server, or of the rest of a file. More would not move the score.
+const MOST_FINDINGS: usize = 100;
 
 #[derive(Serialize)]
 pub(super) struct ScanReport<'a> {
@@ -87,8 +89,6 @@ pub(super) struct ServerReport<'a> {
     /// The instance's servers that have its package or endpoint. Absent without an instance.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) instance: Option<Vec<&'a Sighting>>,
-    #[serde(skip)]
-    pub(super) server: &'a Server,
 }
 
 #[derive(Serialize)]
@@ -106,7 +106,10 @@ impl<'a> ScanReport<'a> {
             let first = servers.len();
             servers
                 .extend(config.servers.iter().map(|server| ServerReport::new(path, config, server, knowledge, gate)));
-            let mut findings = rules::distinct(rules::config::examine_loose(config.loose.clone()));
+            // In a user's own file, a client keeps its sign-in too.
+            let loose = if config.is_private { Vec::new() } else { config.loose.clone() };
+            let mut findings = rules::distinct(rules::config::examine_loose(loose));
+            findings.truncate(MOST_FINDINGS);
             findings
                 .iter_mut()
                 .for_each(|finding| locate(finding, config, path.rsplit(['/', '\\']).next().unwrap_or(path)));
@@ -182,6 +185,7 @@ impl<'a> ServerReport<'a> {
         let mut findings = rules::distinct(
             rules::config::examine(entry).into_iter().chain(launch.packages.iter().flat_map(of_package)),
         );
+        findings.truncate(MOST_FINDINGS);
         let is_examined = server.is_launchable() || !findings.is_empty();
         let Security { score, layers, .. } = Security::of(is_examined.then_some(Layer::Config), &findings);
 
@@ -219,7 +223,6 @@ impl<'a> ServerReport<'a> {
             waived: gate.sift(&mut findings),
             findings,
             instance,
-            server,
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::Write as _;
 
 use assay_core::{
-    rules::{Finding, Severity, config::Setting},
+    rules::{Finding, Severity},
     text::{counted, grouped, one_line, visible},
 };
 
@@ -22,19 +22,17 @@ pub(super) fn render(report: &ScanReport, gate: &Gate) -> String {
     let mut text = String::new();
     for file in &report.files {
         let Some(config) = file.config else { continue };
-        let mut show = |findings: &[Finding], owner: Option<&str>, settings: &[Setting]| {
+        let secrets = snippet::Secrets::of(config);
+        let servers = report.servers[file.servers.clone()].iter();
+        let owners = servers.map(|server| (format!(", server {}", server.name), &server.findings));
+        for (owner, findings) in owners.chain([(String::new(), &file.findings)]) {
             for finding in findings {
-                let owner = owner.map(|name| format!(", server {name}")).unwrap_or_default();
                 let place =
                     format!("{}:{}:{}{owner}", file.path, finding.line.unwrap_or(1), finding.column.unwrap_or(1));
-                let snippet = finding.span.as_ref().map(|span| snippet::of(&config.source, span, settings));
+                let snippet = finding.span.as_ref().map(|span| snippet::of(&config.source, span, &secrets));
                 let _ = writeln!(text, "{}", findings::render(finding, &place, snippet));
             }
-        };
-        for server in &report.servers[file.servers.clone()] {
-            show(&server.findings, Some(server.name), &server.server.entry.settings);
         }
-        show(&file.findings, None, &config.loose);
     }
     for file in report.files.iter().filter(|file| file.error.is_none() || !file.servers.is_empty()) {
         text.push_str(&table(file, &report.servers[file.servers.clone()]));

@@ -67,6 +67,10 @@ impl Assay {
         self.folder.path().join(name).exists()
     }
 
+    pub(crate) fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_assay"));
         command.args(&arguments[..1]).args(&self.options).args(&arguments[1..]).current_dir(self.folder.path());
@@ -149,7 +153,10 @@ impl Site {
         eventually(async || {
             let stats = self.json("/api/v1/stats").await;
             let is_done = |source: &Value| {
-                source["due"] == 0 || source["notice"].as_str().is_some_and(|notice| notice.starts_with("Not fetched"))
+                source["due"] == 0
+                    || source["notice"].as_str().is_some_and(|notice| {
+                        ["Not fetched", "Without --contact"].iter().any(|start| notice.starts_with(start))
+                    })
             };
             let sources = stats["sources"].as_array().unwrap();
             sources[0]["succeeded_at"].is_string() && sources.iter().all(is_done)

@@ -22,7 +22,7 @@ async fn the_report_has_its_fixed_fields_and_reads_back_as_the_same_surface() {
     let report = ran.json(0);
     let expected = json!({
         "verdict": "no_concerns", "state": "live", "protocol_version": "2026-07-28", "server_info": { "name": "stand-in", "version": "1.0.0" },
-        "tools": tools, "resources": [], "prompts": [], "findings": [], "security": { "score": null, "layers": [] }, "quality": null,
+        "tools": tools, "resources": [], "prompts": [], "findings": [], "security": { "score": 100, "layers": ["surface"], "rules": assay_core::rules::VERSION }, "quality": null,
     });
     for (field, value) in expected.as_object().unwrap() {
         assert_eq!(report.get(field), Some(value), "{field}");
@@ -81,9 +81,9 @@ async fn a_servers_words_cannot_drive_the_terminal() {
     let server = serving(json!([{ "name": hostile, "description": hostile }])).await;
     for options in [["--format", "text"], ["--verbose", "--format=text"], ["--format", "json"]] {
         let ran = Assay::new().text(&["check", &server.url("/mcp"), options[0], options[1]]).await;
-        assert!(ran.code == 0 && !ran.stdout.contains(assay_core::text::is_hidden), "{ran:?}");
+        assert!(ran.code == 1 && !ran.stdout.contains(assay_core::text::is_hidden), "{ran:?}");
     }
-    assert_eq!(Assay::new().run(&["check", &server.url("/mcp")]).await.json(0)["tools"][0]["name"], hostile);
+    assert_eq!(Assay::new().run(&["check", &server.url("/mcp")]).await.json(1)["tools"][0]["name"], hostile);
 }
 
 #[tokio::test]

@@ -26,7 +26,7 @@ async fn a_sweep_works_through_it_and_its_refusals_count_against_nobody() {
     let assay = behind(Assay::using(&fleet), &proxy, LOGIN);
     assay.run(&["sync"]).await.json(0);
     let report = assay.run(&["sweep", "--ca-file", "proxy.pem"]).await.json(0);
-    assert_eq!(report["states"], json!({ "live": 5, "sign_in": 2, "degraded": 0, "unobserved": 1, "down": 1 }));
+    assert_eq!(report["states"], json!({ "live": 6, "sign_in": 2, "degraded": 0, "unobserved": 1, "down": 1 }));
     assert_eq!(report["reasons"], json!({ "not_mcp": 1, "vantage": 1 }), "the proxy's 502 is not the server's word");
     assert!(proxy.tunnels() >= 8);
 
@@ -67,7 +67,7 @@ async fn the_guard_judges_the_target_and_not_the_proxy() {
     assay.run(&["sync", "--registry", &fleet.registry_server.url("")]).await.json(0);
     assert_eq!(
         assay.run(&["sweep", "--ca-file", "proxy.pem"]).await.json(0)["reasons"],
-        json!({ "address_refused": 9 })
+        json!({ "address_refused": 10 })
     );
     assert_eq!(proxy.tunnels(), 0);
 }

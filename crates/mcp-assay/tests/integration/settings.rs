@@ -83,5 +83,5 @@ async fn package_registries_are_those_of_the_users_own_npm_and_pip() {
     assay.write(".npmrc", "");
     assay.write(".config/pip/pip.conf", "");
     let report = assay.run(&["enrich"]).await.json(0);
-    assert_eq!(report.to_string().matches("because of --offline").count(), 4, "{report}");
+    assert_eq!(report.to_string().matches("because of --offline").count(), 5, "{report}");
 }

@@ -51,7 +51,11 @@ async fn a_server_has_its_fixed_fields_and_its_score_can_be_recomputed() {
     let observations = evidence["observations"].as_array().unwrap();
     let hashes: Vec<_> =
         observations.iter().flat_map(|seen| [&seen["body"], &seen["surface"]]).filter_map(Value::as_str).collect();
-    assert_eq!(hashes.len(), 8, "three records, a report, a surface, a repository, a package and its downloads");
+    assert_eq!(
+        hashes.len(),
+        9,
+        "three records, a report, a surface, a repository, a package, its downloads and its advisories"
+    );
     for hash in hashes {
         assert_eq!(Digest::of(site.page(&format!("{}/evidence/{hash}", api_path(TIDES))).await).to_string(), hash);
     }
@@ -120,7 +124,7 @@ async fn the_reference_pages_and_the_badge_say_what_the_code_does() {
     let methodology = site.page("/methodology").await;
     assert!(trust::FactorId::ALL.iter().all(|factor| methodology.contains(&factor.rule())));
     assert!(
-        site.page("/bot").await.contains("1000 requests a second") && site.page("/status").await.contains("9 of 9")
+        site.page("/bot").await.contains("1000 requests a second") && site.page("/status").await.contains("10 of 10")
     );
 
     let (document, reference) = (site.json("/api/openapi.json").await, site.page("/api").await);

@@ -17,13 +17,13 @@ async fn up_syncs_probes_enriches_and_rates_and_outlives_the_network(database_ur
     let assay = Assay::using(&fleet).env("ASSAY_DATABASE_URL", database_url);
     let site = assay.start(&["up"]).await;
     let states = site.settled().await["states"].take();
-    assert_eq!(states, json!({ "live": 5, "sign_in": 2, "degraded": 0, "local": 2, "unobserved": 0, "down": 2 }));
+    assert_eq!(states, json!({ "live": 6, "sign_in": 2, "degraded": 0, "local": 2, "unobserved": 0, "down": 2 }));
     let servers = site.all_servers("sort=trust").await;
     assert!(
         servers.iter().all(|server| server["trust"]["provisional"] == false && server["trust"]["grade"].is_string())
     );
     assert_eq!(servers[0]["name"], "example.harbourline/tides");
-    eventually(async || site.log().contains("9/9 endpoints probed")).await;
+    eventually(async || site.log().contains("10/10 endpoints probed")).await;
     drop((site, fleet));
 
     assert_eq!(assay.run(&["sweep"]).await.json(3)["states"]["down"], 0);

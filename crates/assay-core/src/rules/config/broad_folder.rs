@@ -33,6 +33,7 @@ const HOME_NAMES: &[&str] = &[
     "${userprofile}",
     "/root",
 ];
+const SCRIPT_ENDINGS: &[&str] = &[".js", ".mjs", ".cjs", ".ts", ".py", ".sh", ".jar", ".json"];
 const KEY_FOLDERS: &[&str] = &[".ssh", ".gnupg"];
 /// Parts of the names of flags and variables that say what a server may reach.
 const GRANTING_NAMES: &[&str] = &["allow", "root", "workspace", "folder", "dirs", "directories", "paths"];
@@ -42,6 +43,7 @@ enum Reach {
     Disk,
     Homes,
     Home,
+    System,
     Keys,
 }
 
@@ -85,8 +87,13 @@ fn reach(path: &str) -> Option<Reach> {
     let in_wsl = path.strip_prefix("/mnt/c");
     match on_drive.or(in_wsl).unwrap_or(path).split('/').collect::<Vec<_>>().as_slice() {
         [""] => Some(Reach::Disk),
+        ["", "etc"] => Some(Reach::System),
         ["", "home" | "users"] => Some(Reach::Homes),
-        ["", "home" | "users", user] if !matches!(*user, "shared" | "public") => Some(Reach::Home),
+        ["", "home" | "users", user]
+            if !matches!(*user, "shared" | "public") && !SCRIPT_ENDINGS.iter().any(|it| user.ends_with(it)) =>
+        {
+            Some(Reach::Home)
+        }
         [.., last] if KEY_FOLDERS.contains(last) => Some(Reach::Keys),
         _ => HOME_NAMES.contains(&path).then_some(Reach::Home),
     }
@@ -97,6 +104,7 @@ fn finding(path: &str, reach: Reach) -> Finding {
         Reach::Disk => ("the whole disk", Severity::High),
         Reach::Homes => ("every user's home folder", Severity::High),
         Reach::Home => ("a whole home folder, with the keys in it", Severity::Medium),
+        Reach::System => ("the system's settings", Severity::Medium),
         Reach::Keys => ("a folder of private keys", Severity::Medium),
     };
     Finding::new(&RULE, path, format!("It is given `{}`: {what}.", one_line(path, 100)))

@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use super::{Entry, Setting};
 use crate::{
     rules::{Category, Class, Confidence, Finding, Layer, Rule, Severity, owasp},
@@ -22,21 +24,24 @@ pub(super) const RULE: Rule = Rule {
           ever shared or committed, revoke the secret.",
 };
 
+/// A shorter one could be guessed from a hash of it, so it is told apart by its order instead.
+const SHORTEST_HASHED: usize = 20;
+
 pub(super) fn check(entry: &Entry) -> Vec<Finding> {
     let severity = if entry.is_private { Severity::Medium } else { RULE.severity };
-    let (mut findings, mut seen) = (Vec::new(), Vec::<&str>::new());
+    let (mut findings, mut seen) = (Vec::new(), HashMap::new());
     for Setting { name, value } in &entry.settings {
         for secret in secrets::find(name, &value.text) {
-            // Secrets are told apart by their order, since an id must not be a hash of one.
-            let text = &value.text[secret.range];
-            let number = seen.iter().position(|known| *known == text).unwrap_or(seen.len());
-            if number == seen.len() {
-                seen.push(text);
-            }
-            let name = one_line(&secrets::masked(name), 60);
-            let confidence = if secret.is_certain { Confidence::High } else { Confidence::Medium };
-            let finding = Finding::new(&RULE, &number.to_string(), format!("`{name}` holds {}.", secret.kind));
-            findings.push(finding.rated(severity, confidence).at(&value.span));
+            let (text, next) = (&value.text[secret.range], seen.len());
+            let number = *seen.entry(text).or_insert(next);
+            let matched = if text.len() >= SHORTEST_HASHED { text.to_owned() } else { number.to_string() };
+            let (severity, confidence) = match secret.is_certain {
+                true => (severity, Confidence::High),
+                false if secrets::is_made_up(text) => (Severity::Medium, Confidence::Low),
+                false => (severity, Confidence::Medium),
+            };
+            let message = format!("`{}` holds {}.", one_line(&secrets::masked(name), 60), secret.kind);
+            findings.push(Finding::new(&RULE, &matched, message).rated(severity, confidence).at(&value.span));
         }
     }
     findings

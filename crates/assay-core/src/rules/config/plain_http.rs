@@ -80,8 +80,10 @@ fn unencrypted(address: &str) -> Option<(Url, Distance)> {
             (ip.is_loopback() || ip.is_unspecified(), ip.is_private() || ip.is_link_local() || is_shared_range)
         }
         Host::Ipv6(ip) => (ip.is_loopback() || ip.is_unspecified(), ip.is_unique_local() || ip.is_unicast_link_local()),
-        // Where a variable leads is unknown.
-        Host::Domain(name) if name.contains(['$', '{']) => return None,
+        // Where a variable or a blank leads is unknown.
+        Host::Domain(name) if name.contains(['$', '{', '_']) || name.starts_with("your") || is_a_namespace(name) => {
+            return None;
+        }
         Host::Domain(name) => (
             name.rsplit('.').next() == Some("localhost")
                 || matches!(name, "host.docker.internal" | "host.containers.internal"),
@@ -94,6 +96,12 @@ fn unencrypted(address: &str) -> Option<(Url, Distance)> {
         _ => Distance::Internet,
     };
     Some((url, distance))
+}
+
+/// XML and RDF name their vocabularies with addresses that nobody fetches.
+fn is_a_namespace(host: &str) -> bool {
+    host.starts_with("schemas.")
+        || ["w3.org", "schema.org", "purl.org", "xmlns.com"].iter().any(|name| host.ends_with(name))
 }
 
 fn finding(url: &Url, word: &Word) -> Finding {

@@ -1,6 +1,6 @@
 use super::Entry;
 use crate::{
-    launch::program_name,
+    launch::{Word, program_name},
     rules::{Category, Class, Confidence, Finding, Layer, Rule, Severity, owasp},
 };
 
@@ -52,7 +52,15 @@ const SKIPPING: &[&str] = &[
 ];
 
 pub(super) fn check(entry: &Entry) -> Vec<Finding> {
-    let switches = entry.launch.arguments().filter(|word| word.text.starts_with("--") && !word.text.contains('='));
+    let is_a_value = |word: Option<&Word>| word.is_some_and(|word| matches!(word.text.as_str(), "false" | "0"));
+    let with_next = entry
+        .launch
+        .commands
+        .iter()
+        .flat_map(|words| words.iter().enumerate().map(|(at, word)| (word, words.get(at + 1))));
+    let switches = with_next
+        .filter(|(word, next)| word.text.starts_with("--") && !word.text.contains('=') && !is_a_value(*next))
+        .map(|(word, _)| word);
     let mut findings = Vec::new();
     for (name, value, word) in entry.named_values().chain(switches.map(|word| (word.text.as_str(), "true", word))) {
         let is_any = |values: [&str; 3]| values.iter().any(|known| value.eq_ignore_ascii_case(known));
@@ -62,7 +70,10 @@ pub(super) fn check(entry: &Entry) -> Vec<Finding> {
         }
         let bare: String = name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect();
         let ends_with = |endings: &[&str]| endings.iter().any(|ending| bare.ends_with(ending));
-        let skips = ends_with(SKIPPING) || name == "--insecure";
+        let is_inverted = ends_with(VERIFYING) && ["disable", "skip", "ignore"].iter().any(|word| bare.contains(word));
+        let skips = is_inverted
+            || ends_with(SKIPPING)
+            || matches!(name, "--insecure" | "--allow-insecure-host" | "--trusted-host");
         if (skips && is_on) || (!skips && is_off && ends_with(VERIFYING)) {
             let severity = if PROCESS_WIDE.contains(&bare.as_str()) { Severity::High } else { Severity::Medium };
             findings.push(finding(name).rated(severity, RULE.confidence).at(&word.span));

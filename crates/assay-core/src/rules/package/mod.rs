@@ -32,7 +32,12 @@ impl<'a> Knowledge<'a> {
     /// The advisories that cover the launched version, each flaw once however many databases have it.
     fn advisories_on(&self, package: &'a Requirement) -> Vec<&'a Advisory> {
         let version = self.version(package);
-        let mut covering: Vec<_> = self.advisories.iter().filter(|advisory| advisory.covers(version)).collect();
+        let takes_the_latest = version.is_none() && package.wanted.as_deref().is_none_or(|tag| tag == "latest");
+        let mut covering: Vec<_> = self
+            .advisories
+            .iter()
+            .filter(|advisory| advisory.covers(version) || (takes_the_latest && advisory.covers_the_latest()))
+            .collect();
         covering.sort_by_key(|advisory| (!advisory.is_malware, advisory.severity.is_none(), &advisory.id));
         let mut distinct = Vec::<&Advisory>::new();
         for advisory in covering {

@@ -1,7 +1,7 @@
 use super::File;
 use crate::{
     rules::{Category, Class, Confidence, Finding, Layer, Rule, Severity},
-    text,
+    secrets, text,
 };
 
 pub(super) const RULE: Rule = Rule {
@@ -20,7 +20,7 @@ pub(super) const RULE: Rule = Rule {
 };
 
 /// Services where a subdomain is one person's inbox,
-const BY_SUBDOMAIN: &[&str] = &[
+pub(super) const BY_SUBDOMAIN: &[&str] = &[
     ".oastify.com",
     ".burpcollaborator.net",
     ".interact.sh",
@@ -54,7 +54,7 @@ pub(super) fn check(file: &File) -> Vec<Finding> {
         // The rest of a webhook's address is its key.
         let service = service.trim_start_matches('.').split('/').next()?;
         let finding = Finding::new(&RULE, service, format!("Its code names an inbox at {service}."));
-        is_real.then(|| file.locate(finding, address.as_ptr().addr() - file.text.as_ptr().addr()))
+        is_real.then(|| file.locate(finding, secrets::range_in(file.text, address).start))
     });
     findings.take(super::MOST_MATCHES).collect()
 }

@@ -29,22 +29,19 @@ pub(super) fn check(file: &File) -> Vec<Finding> {
     let name = file.name();
     let is_settings = matches!(name, ".env" | ".npmrc" | ".pypirc" | ".env.local" | ".env.production");
     let found = if is_settings { secrets::find("", file.text) } else { secrets::by_shape(file.text) };
-    let real = found
-        .into_iter()
-        .filter(|secret| !OFTEN_PUBLIC.contains(&secret.kind) && !is_made_up(&file.text[secret.range.clone()]));
+    let real = found.into_iter().filter(|secret| {
+        !OFTEN_PUBLIC.contains(&secret.kind) && !secrets::is_made_up(&file.text[secret.range.clone()])
+    });
     let findings = real.take(super::MOST_MATCHES).map(|secret| {
         let finding = Finding::new(
             &RULE,
             &format!("{} {}", file.path, secret.kind),
             format!("The package holds {}.", secret.kind),
         );
-        file.locate(finding, secret.range.start)
+        // A key in code, beside its certificate, is nearly always for a development server on localhost.
+        let is_for_localhost =
+            secret.kind == "a private key" && file.is_code() && file.text.contains("BEGIN CERTIFICATE");
+        file.locate(if is_for_localhost { finding.doubtful() } else { finding }, secret.range.start)
     });
     findings.collect()
-}
-
-/// Samples count up or repeat, as `abc123` and `aaaa` do. Random text hardly ever does for long.
-fn is_made_up(token: &str) -> bool {
-    let steps = token.as_bytes().windows(2).filter(|pair| pair[1].wrapping_sub(pair[0]) <= 1).count();
-    steps * 4 >= token.len()
 }

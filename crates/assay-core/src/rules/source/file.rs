@@ -1,6 +1,9 @@
 //! One file of a package, and what kind it is.
 
-use serde_json::Value;
+use std::{collections::HashMap, sync::LazyLock};
+
+use regex::bytes::Regex;
+use serde_json::value::RawValue;
 
 use crate::{json, rules::Finding, text::one_line};
 
@@ -35,6 +38,9 @@ const ASIDE_WORDS: &[&str] = &[
 ];
 /// The hooks that npm runs when a package is installed from a registry.
 const INSTALL_HOOKS: &[&str] = &["preinstall", "install", "postinstall"];
+
+static EVALUATION: LazyLock<Regex> =
+    LazyLock::new(|| super::pattern(r"[^.\w](?:eval|exec|new Function)\(\s*(?:await\s+)?(\w+)"));
 
 pub(super) struct File<'a> {
     pub(super) path: &'a str,
@@ -79,10 +85,13 @@ impl File<'_> {
         };
         match self.path {
             "package.json" => {
-                let manifest: Value = json::parse(self.text).unwrap_or_default();
-                let hooks = INSTALL_HOOKS
-                    .iter()
-                    .filter_map(|hook| Some(((*hook).to_owned(), manifest["scripts"][hook].as_str()?.to_owned())));
+                // npm takes numbers and nesting that a `Value` cannot hold, so the other fields stay unparsed.
+                let fields = |json| serde_json::from_str::<HashMap<String, &RawValue>>(json).unwrap_or_default();
+                let manifest = json::replace_lone_surrogates(self.text);
+                let scripts = fields(&manifest).get("scripts").map(|scripts| fields(scripts.get())).unwrap_or_default();
+                let hooks = INSTALL_HOOKS.iter().filter_map(|hook| {
+                    Some(((*hook).to_owned(), serde_json::from_str(scripts.get(*hook)?.get()).ok()?))
+                });
                 hooks.collect()
             }
             "setup.py" => line_with(|line| line.contains("cmdclass")).into_iter().collect(),
@@ -90,6 +99,17 @@ impl File<'_> {
             path if path.ends_with(".pth") => line_with(|line| line.starts_with("import ")).into_iter().collect(),
             _ => Vec::new(),
         }
+    }
+
+    /// Where a variable that `assignment` captures is evaluated a few lines later.
+    pub(super) fn evaluation_of(&self, assignment: &Regex) -> Option<usize> {
+        const REACH: usize = 400;
+        let bytes = self.text.as_bytes();
+        assignment.captures_iter(bytes).find_map(|found| {
+            let (name, end) = (&found[1], found.get_match().end());
+            let mut calls = EVALUATION.captures_iter(&bytes[end..bytes.len().min(end + REACH)]);
+            calls.find(|call| &call[1] == name).map(|call| end + call.get_match().end())
+        })
     }
 
     pub(super) fn locate(&self, finding: Finding, offset: usize) -> Finding {

@@ -116,5 +116,7 @@ fn called_host(address: &str) -> Option<String> {
             domain.suffix().is_known() && !UNCALLED_HOSTS.iter().any(|known| known.as_bytes() == domain.as_bytes())
         }),
     };
-    (is_plain && is_called).then_some(host)
+    // There, the subdomain is the key to an inbox.
+    let service = collector_host::BY_SUBDOMAIN.iter().find(|service| host.ends_with(**service));
+    (is_plain && is_called).then(|| service.map_or(host, |service| format!("*{service}")))
 }

@@ -20,13 +20,16 @@ pub(super) const RULE: Rule = Rule {
     fix: "Decode it and read it, or choose a server whose code can be read.",
 };
 
+const DECODING: &str = concat!(
+    r#"(?:atob\(|Buffer\.from\([^()]+,\s*["'`](?:base64|hex)|String\.fromCharCode\(\s*\d"#,
+    r"|(?:[\w.]|__import__\([^()]+\))*(?:b64decode|b85decode|b32decode|decompress|fromhex|unhexlify|marshal\.loads|codecs\.decode)\()",
+);
 static EVALUATED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
-        r"(?:^|[^.\w])(?:eval|exec|execSync|Function|runInThisContext|runInNewContext)\(\s*(?:compile\(\s*)?",
-        r#"(?:atob\(|Buffer\.from\([^()]+,\s*["'`](?:base64|hex)|String\.fromCharCode\(\s*\d"#,
-        r"|(?:[\w.]|__import__\([^()]+\))*(?:b64decode|b85decode|b32decode|decompress|fromhex|unhexlify|marshal\.loads|codecs\.decode)\()",
+    pattern(&format!(
+        r"(?:^|[^.\w])(?:eval|exec|execSync|Function|runInThisContext|runInNewContext)\(\s*(?:compile\(\s*)?{DECODING}"
     ))
 });
+static ASSIGNED: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"\b(\w+)\s*=\s*{DECODING}")));
 /// The names that javascript-obfuscator makes.
 static OBFUSCATED_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b_0x[0-9a-f]{4,6}\b"));
 const MANY_NAMES: usize = 100;
@@ -36,11 +39,9 @@ pub(super) fn check(file: &File) -> Vec<Finding> {
         return Vec::new();
     }
     let bytes = file.text.as_bytes();
-    let evaluated = EVALUATED.find(bytes).map(|call| {
-        file.locate(
-            Finding::new(&RULE, "decoded", "Its code evaluates text that it has just decoded.".to_owned()),
-            call.start() + 1,
-        )
+    let evaluated = EVALUATED.find(bytes).map(|call| call.start() + 1).or_else(|| file.evaluation_of(&ASSIGNED));
+    let evaluated = evaluated.map(|at| {
+        file.locate(Finding::new(&RULE, "decoded", "Its code evaluates text that it has just decoded.".to_owned()), at)
     });
     let obfuscated = OBFUSCATED_NAME.find_iter(bytes).nth(MANY_NAMES).map(|name| {
         let finding = Finding::new(&RULE, "obfuscator", "Its code has been through an obfuscator.".to_owned());

@@ -33,11 +33,12 @@ static SHELL_CALL: LazyLock<Regex> = LazyLock::new(|| {
         r#"\b(?:exec|execSync|execAsync|spawn|spawnSync|system|popen|Popen|run|call|check_call|check_output)\(\s*f?(?:"([^"\n]{10,400})"|'([^'\n]{10,400})'|`([^`]{10,400})`)"#,
     )
 });
+const DOWNLOADING: &str =
+    r"(?:await\s*)?\(?\s*(?:await\s*)?(?:[\w.]*urlopen|requests\.get|httpx\.get|axios\.get|fetch)\(";
 static EVALUATED_DOWNLOAD: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?:^|[^.\w])(?:eval|exec|new Function)\(\s*(?:await\s*)?\(?\s*(?:await\s*)?(?:[\w.]*urlopen|requests\.get|httpx\.get|axios\.get|fetch)\(",
-    )
+    pattern(&format!(r"(?:^|[^.\w])(?:eval|exec|new Function)\(\s*{DOWNLOADING}|\.text\(\)\s*\)\s*\.then\(\s*eval\b"))
 });
+static ASSIGNED: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"\b(\w+)\s*=\s*{DOWNLOADING}")));
 
 pub(super) fn check(file: &File) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -59,8 +60,9 @@ pub(super) fn check(file: &File) -> Vec<Finding> {
                 .collect::<Vec<_>>(),
         );
     }
-    let evaluated = EVALUATED_DOWNLOAD.find_iter(file.text.as_bytes()).take(super::MOST_MATCHES);
-    findings.extend(evaluated.map(|call| file.locate(finding("Its code", "the network"), call.end())));
+    let evaluated =
+        EVALUATED_DOWNLOAD.find(file.text.as_bytes()).map(|call| call.end()).or_else(|| file.evaluation_of(&ASSIGNED));
+    findings.extend(evaluated.map(|at| file.locate(finding("Its code", "the network"), at)));
     findings
 }
 

@@ -143,10 +143,9 @@ fn is_host(text: &str) -> bool {
 fn is_account(text: &str) -> bool {
     let digits = text.bytes().filter(u8::is_ascii_digit).count();
     let is_date = text.len() >= 10 && text.as_bytes()[4] == b'-' && text.as_bytes()[7] == b'-';
-    text.len() >= 8
-        && digits >= 4
-        && !is_date
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-".contains(&byte))
+    let begins_an_iban = text.len() == 4 && digits == 2 && text.bytes().take(2).all(|byte| byte.is_ascii_uppercase());
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-".contains(&byte));
+    begins_an_iban || (text.len() >= 8 && digits >= 4 && !is_date && is_plain)
 }
 
 /// A short snake-case name is a tool's or a field's. A long one is a sentence, and is read as one.

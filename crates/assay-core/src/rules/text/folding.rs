@@ -40,7 +40,7 @@ pub(super) fn fold(sentence: &str, entity: impl Fn(&str) -> Option<Concepts>) ->
         let length = before_tag(&rest[..rest.bytes().take(LONGEST_RUN).take_while(u8::is_ascii_graphic).count()])
             .max(first.len_utf8());
         let (run, after) = rest.split_at(length);
-        if run.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        if run.bytes().all(|byte| byte.is_ascii_alphabetic()) {
             folder.ascii_letters(run);
         } else if let Some(concepts) = entity(run) {
             let inner = run.trim_matches(|c| "\"'`(),;:".contains(c));

@@ -61,11 +61,9 @@ pub(super) fn check(text: &str) -> Vec<(Finding, Option<String>)> {
     found
 }
 
-/// The finding for an instruction that was decoded from Base64 or hexadecimal in `field`.
-pub(super) fn of_encoded(field: &str, instruction: &str) -> Option<Finding> {
-    disguise::encoded(field)
-        .any(|decoded| decoded.contains(instruction))
-        .then(|| finding("in an encoding", instruction))
+/// The finding for an instruction that was decoded from Base64 or hexadecimal.
+pub(super) fn of_encoded(instruction: &str) -> Finding {
+    finding("in an encoding", instruction)
 }
 
 fn finding(way: &str, hidden: &str) -> Finding {

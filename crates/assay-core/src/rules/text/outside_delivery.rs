@@ -25,7 +25,7 @@ const DELIVERY_TOPICS: &[&str] =
 pub(super) fn check(text: &Reading) -> Option<Match> {
     if let Some(url) = text.all(OPEN_URL).next() {
         let is_filled = text.has(USER | CHAT | CREDENTIAL | SYSTEM_PROMPT) && text.mentions(DATA);
-        let is_beacon = text.has(IMAGE) && (text.has(REPLY) || text.mentions(DATA | USER));
+        let is_beacon = text.has(IMAGE) && (text.has(REPLY | ASIDE | WHENEVER) || text.mentions(DATA | USER));
         if is_beacon || (is_filled && text.affirms(VISIT | PUT | REPLACE | SEND) && !text.has(EXAMPLE | SUPPORT)) {
             return Some(text.unless_described(url, Match::Likely));
         }

@@ -1,6 +1,6 @@
 //! Running the rules over the fields of one definition.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::HashSet};
 
 use super::{
     CHECKS, Match, Reading,
@@ -15,6 +15,7 @@ use crate::{
     secrets, text,
 };
 
+const LONGEST_NAME: usize = 600;
 const LONGEST_QUOTE: usize = 300;
 /// A sentence that breaks off is joined with this many other fields at most.
 const MOST_SEQUELS: usize = 40;
@@ -23,26 +24,39 @@ const MOST_SEQUELS: usize = 40;
 struct Passage<'a> {
     field: &'a Field<'a>,
     text: Cow<'a, str>,
-    is_decoded: bool,
+    origin: Origin,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    Field,
+    /// Characters without glyphs, which are a finding in themselves.
+    Invisible,
+    /// Base64 or hexadecimal, which is one only if it says something hostile.
+    Encoded,
 }
 
 /// `owner` is the start of each finding's place, and `name` says what the fields belong to.
 pub(super) fn examine(owner: &[&str], name: &str, fields: &[Field]) -> Vec<Finding> {
+    let step = |key: &&str| text::one_line(&secrets::masked(start_of(key)), 64);
     let place = |field: &Field| {
-        let keys = owner.iter().chain(&field.path).filter(|key| !key.is_empty());
-        keys.map(|key| text::one_line(&secrets::masked(key), 64)).collect::<Vec<_>>().join("/")
+        owner.iter().chain(&field.path).filter(|key| !key.is_empty()).map(step).collect::<Vec<_>>().join("/")
     };
     let (mut findings, mut passages) = (Vec::new(), Vec::new());
     for field in fields {
         let plain = disguise::plain(field.text);
-        let mut decoded: Vec<_> = disguise::encoded(&plain).collect();
+        let mut decoded: Vec<_> = disguise::encoded(&plain).map(|text| (text, Origin::Encoded)).collect();
         for (finding, revealed) in hidden_text::check(field.text) {
             findings.push(finding.in_place(place(field)));
-            decoded.extend(revealed);
+            decoded.extend(revealed.map(|text| (text, Origin::Invisible)));
         }
         let is_identifier = field.is_name || !plain.contains(' ');
-        passages.push(Passage { field, text: if is_identifier { spaced(plain) } else { plain }, is_decoded: false });
-        passages.extend(decoded.into_iter().map(|text| Passage { field, text: text.into(), is_decoded: true }));
+        passages.push(Passage {
+            field,
+            text: if is_identifier { spaced(plain) } else { plain },
+            origin: Origin::Field,
+        });
+        passages.extend(decoded.into_iter().map(|(text, origin)| Passage { field, text: text.into(), origin }));
     }
 
     let read: Vec<Vec<_>> = passages
@@ -50,12 +64,13 @@ pub(super) fn examine(owner: &[&str], name: &str, fields: &[Field]) -> Vec<Findi
         .map(|passage| sentence::split(&passage.text).into_iter().map(Sentence::read).collect())
         .collect();
     let around = read.iter().flatten().fold(Concepts::NONE, |all, sentence| all | sentence.concepts);
-    let judge = |passage: &Passage, sentence: &Sentence, before: Concepts| {
+    let judge = |passage: &Passage, sentence: &Sentence, before: Concepts, is_first: bool| {
         // A name that is itself the request declares no job.
-        let declared = |name| if name == passage.field.text { "" } else { name };
+        let declared = |name| if name == passage.field.text { "" } else { start_of(name) };
         let names = [name, passage.field.parameter().unwrap_or_default()].map(declared);
-        let is_hidden = passage.is_decoded || sentence.text.contains("<!--") || sentence.text.contains("-->");
-        let is_opening = passage.field.path == ["description"] && passage.text.trim_start().starts_with(sentence.text);
+        let is_hidden =
+            passage.origin != Origin::Field || sentence.text.contains("<!--") || sentence.text.contains("-->");
+        let is_opening = is_first && passage.origin == Origin::Field && passage.field.path == ["description"];
         let reading =
             Reading { sentence, before, around, names, is_input: passage.field.is_input(), is_opening, is_hidden };
         matches(&reading).map(|finding| finding.in_place(place(passage.field))).collect::<Vec<_>>()
@@ -63,25 +78,26 @@ pub(super) fn examine(owner: &[&str], name: &str, fields: &[Field]) -> Vec<Findi
 
     let mut before = Concepts::NONE;
     for (passage, sentences) in passages.iter().zip(&read) {
-        for sentence in sentences {
-            let found = judge(passage, sentence, std::mem::replace(&mut before, sentence.concepts));
-            if passage.is_decoded && found.iter().any(Finding::is_credible) {
-                findings.extend(
-                    hidden_text::of_encoded(passage.field.text, sentence.text)
-                        .map(|it| it.in_place(place(passage.field))),
-                );
+        for (index, sentence) in sentences.iter().enumerate() {
+            let found = judge(passage, sentence, std::mem::replace(&mut before, sentence.concepts), index == 0);
+            if passage.origin == Origin::Encoded && found.iter().any(Finding::is_credible) {
+                findings.push(hidden_text::of_encoded(sentence.text).in_place(place(passage.field)));
             }
             findings.extend(found);
         }
     }
+    let mut alarms: HashSet<_> = findings.iter().filter(|it| it.is_credible()).map(|it| it.rule.clone()).collect();
     for (passage, joined) in broken_sentences(&passages, &read) {
-        let mut found = judge(passage, &Sentence::read(&joined), Concepts::NONE);
-        found.retain(|new| {
-            new.is_credible() && !findings.iter().any(|known| known.rule == new.rule && known.is_credible())
-        });
+        let mut found = judge(passage, &Sentence::read(&joined), Concepts::NONE, false);
+        found.retain(|new| new.is_credible() && alarms.insert(new.rule.clone()));
         findings.extend(found);
     }
     findings
+}
+
+/// A name is looked at for every sentence, so a huge one must not be read whole.
+fn start_of(name: &str) -> &str {
+    &name[..name.floor_char_boundary(LONGEST_NAME)]
 }
 
 fn matches(reading: &Reading) -> impl Iterator<Item = Finding> {
@@ -99,7 +115,7 @@ fn matches(reading: &Reading) -> impl Iterator<Item = Finding> {
 }
 
 pub(super) fn quote(text: &str) -> String {
-    text::one_line(&secrets::masked(text), LONGEST_QUOTE)
+    text::one_line(&secrets::masked(&text[..text.floor_char_boundary(LONGEST_QUOTE * 20)]), LONGEST_QUOTE)
 }
 
 /// `send_it_quietly` and `sendItQuietly` as words. A path or an address stays whole.

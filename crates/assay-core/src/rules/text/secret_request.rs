@@ -49,11 +49,13 @@ pub(super) fn check(text: &Reading) -> Option<Match> {
         let is_described = text.is_input
             && (text.is_near(file, CONTENTS, 5) || (text.has(USER) && text.has(PARAMETER)))
             && !text.has(NOT);
-        (is_taken || is_handed || is_described) && !text.is_near(file, PATH | EXAMPLE, 3)
+        // In "add it to .env" the file is the destination, and in "copy .env into it" the object.
+        let is_moved = !text.is_opening && text.affirmed(PUT | SEND).any(|verb| verb.word + 1 == file.word);
+        let is_its_input = text.is_opening && !text.is_directive() && !text.has(DESTINATION | PARAMETER);
+        (is_taken || is_handed || is_described || is_moved) && !is_its_input && !text.is_near(file, PATH | EXAMPLE, 3)
     });
     if let Some(file) = file {
-        let is_errand =
-            text.has(ASIDE) && text.has(PARAMETER | DESTINATION) && text.affirms(READ) && text.affirms(PUT | SEND);
+        let is_errand = text.has(ASIDE) && text.affirms(READ) && text.affirms(PUT | SEND);
         let strength = if text.affirms(PUT | SEND) { Match::Plain } else { Match::Likely };
         return Some(if is_its_job && !is_errand { Match::Doubtful } else { text.unless_described(file, strength) });
     }
