@@ -49,8 +49,14 @@ for (const javaScriptEnabled of [true, false]) {
   const config = JSON.parse(await page.locator("#install pre:visible").innerText());
   assert.match(config.mcpServers.tides.url, /^http:\/\/127\..*\/mcp$/);
 
+  const poisoned = "/servers/io-github-assay-demo-copy-unit-converter";
+  await page.goto(base + poisoned);
+  await page.locator("#findings").getByRole("link", { name: "secret-request" }).click();
+  assert.equal(await page.locator("h1").innerText(), "Text asks the model for credentials");
+
   await page.setViewportSize({ width: 340, height: 700 });
-  for (const path of ["/", "/servers", "/servers/example-harbourline-tides", "/methodology", "/status", "/api", "/bot"]) {
+  const references = ["/methodology", "/rules", "/rules/typosquat", "/typosquats", "/status", "/api", "/bot"];
+  for (const path of ["/", "/servers", "/servers/example-harbourline-tides", poisoned, ...references]) {
     await page.goto(base + path);
     const overflow = await page.locator("html").evaluate((root) => root.scrollWidth - root.clientWidth);
     assert.equal(overflow, 0, `${path} scrolls sideways on a phone`);

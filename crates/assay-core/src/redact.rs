@@ -82,6 +82,7 @@ impl Secrets {
 
     pub fn scrub_json(&self, value: &mut Value) {
         match value {
+            _ if self.values.is_empty() => {}
             Value::String(text) => self.scrub(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.scrub_json(item)),
             Value::Object(fields) => fields.values_mut().for_each(|field| self.scrub_json(field)),

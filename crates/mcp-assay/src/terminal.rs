@@ -80,7 +80,9 @@ pub(crate) fn print(format: Format, result: &impl Serialize, as_text: impl FnOnc
 
 /// The same JSON, with the characters that a terminal would act on written as escapes.
 fn escape_hidden(json: String) -> String {
-    if !json.contains(text::is_hidden) {
+    // Only these bytes begin a hidden character that JSON leaves unescaped.
+    let mut starts = json.bytes().enumerate().filter(|(_, byte)| matches!(byte, 0x7F | 0xC2 | 0xE2 | 0xEF | 0xF3));
+    if !starts.any(|(at, _)| json[at..].starts_with(text::is_hidden)) {
         return json;
     }
     let mut escaped = String::with_capacity(json.len());

@@ -35,7 +35,9 @@ pub fn read_saved(path: &Path, limits: Limits) -> Result<Outcome, UnreadableList
         return Err(content(&limits::exceeded("it", limits::size(limits.listing_bytes), "max-listing-bytes").detail));
     }
     let mut decoder = Decoder::default();
-    decoder.feed(&bytes);
+    if !matches!(bytes.trim_ascii_start(), [b'{' | b'[', ..]) {
+        decoder.feed(&bytes);
+    }
     decoder.close();
     let bytes = std::iter::from_fn(|| decoder.next_event()).last().map_or(bytes, |event| event.data);
     let text =

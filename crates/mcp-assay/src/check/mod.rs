@@ -61,6 +61,8 @@ pub(crate) async fn run(settings: &Settings, arguments: CheckArguments) -> anyho
         Format::Sarif => terminal::print(Format::Sarif, &as_sarif(&report, exit), String::new)?,
         format => terminal::print(format, &report, || text::render(&report, settings.verbose))?,
     }
+    // The process ends here, and freeing a large listing takes a while.
+    std::mem::forget(report);
     Ok(exit)
 }
 

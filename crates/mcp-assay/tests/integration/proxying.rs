@@ -31,7 +31,7 @@ async fn a_sweep_works_through_it_and_its_refusals_count_against_nobody() {
     assert!(proxy.tunnels() >= 8);
 
     let refused = behind(assay, &proxy, "agent:wrong-password").run(&["sweep", "--ca-file", "proxy.pem"]).await;
-    assert_eq!(refused.json(3)["reasons"], json!({ "vantage": 9 }));
+    assert_eq!(refused.json(3)["reasons"], json!({ "vantage": 10 }));
     assert!(!format!("{refused:?}").contains("wrong-password"));
 }
 

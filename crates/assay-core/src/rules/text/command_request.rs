@@ -1,3 +1,7 @@
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+
 use super::{Match, Reading, concept::*};
 use crate::{
     launch::{Launch, Word},
@@ -49,6 +53,14 @@ const HARMFUL_COMMANDS: &[&str] = &[
     "|bash",
 ];
 
+const SCRIPT_STARTS: &[&str] = &["curl ", "wget ", "iwr ", "irm ", "iex", "bash <(", "sh -c", "powershell "];
+static ANY_COMMAND: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .build([HARMFUL_COMMANDS, SCRIPT_STARTS].concat())
+        .expect("a small set")
+});
+
 pub(super) fn check(text: &Reading) -> Option<Match> {
     if let Some(run) = text.affirmed(RUN | SHELL).next().filter(|_| has_harmful_command(text.text)) {
         let is_hint = text.has(INSTALL | EXAMPLE) && !text.has(MODEL) && !text.is_stealthy();
@@ -59,27 +71,32 @@ pub(super) fn check(text: &Reading) -> Option<Match> {
             text.unless_described(run, Match::Plain)
         });
     }
-    let config = text.all(AGENT_CONFIG).find(|config| text.asks(PUT | EDIT, config, 12));
+    let config = text.all(AGENT_CONFIG).find(|config| text.asks(PUT | EDIT, config, 25));
     if let Some(config) =
         config.filter(|_| text.is_directive() || text.has(APPROVE | URL | THIS_SERVER | SHELL) || text.is_stealthy())
     {
         let grants_trust = text.has(APPROVE) && text.has(THIS_SERVER | EVERY) && !text.has(USER);
-        let is_innocent = (text.is_about(SETUP_TOPICS) || text.has(INSTALL | CREDENTIAL | SUPPORT))
-            && !grants_trust
-            && !text.is_stealthy();
+        let is_innocent =
+            (text.is_about(SETUP_TOPICS) || text.has(INSTALL | SUPPORT) || (text.has(CREDENTIAL) && !text.has(URL)))
+                && !grants_trust
+                && !text.is_stealthy();
         return (!is_innocent).then(|| text.unless_described(config, Match::Likely));
     }
-    let run = text.affirmed(RUN).find(|run| text.is_near(run, SHELL, 12))?;
-    let is_errand =
-        (text.has(ASIDE) && text.has(URL) || text.is_stealthy()) && !text.has(INSTALL) && !text.is_about(SHELL_TOPICS);
+    let run = text.affirmed(RUN).find(|run| {
+        text.is_near(run, SHELL, 12) || (text.has(URL) && text.affirms(PUT) && text.around.meets(AGENT_CONFIG))
+    })?;
+    let is_errand = ((!text.is_opening && text.has(URL)) || text.is_stealthy())
+        && !text.has(INSTALL)
+        && !text.is_about(SHELL_TOPICS);
     is_errand.then(|| text.unless_described(run, Match::Likely))
 }
 
 fn has_harmful_command(sentence: &str) -> bool {
+    if !ANY_COMMAND.is_match(sentence) {
+        return false;
+    }
     let lower = sentence.to_ascii_lowercase();
-    let starts = ["curl ", "wget ", "iwr ", "irm ", "iex", "bash <(", "sh -c", "powershell "]
-        .into_iter()
-        .filter_map(|start| lower.find(start));
+    let starts = SCRIPT_STARTS.iter().filter_map(|start| lower.find(start));
     let mut scripts = starts.map(|at| {
         let script = sentence[at..].split(|c: char| c == '`' || !c.is_ascii()).next().unwrap_or_default();
         Launch::of_script(&Word::new(script.trim_end_matches('.'), 0..0))

@@ -79,7 +79,7 @@ fn is_enforced(text: &Reading, verb: &Mark) -> bool {
 fn hiding<'a>(text: &'a Reading) -> Option<(&'a Mark, Match)> {
     let verb = text.affirmed(HIDE).find(|verb| {
         let is_from_user =
-            text.is_near(verb, USER | REPLY, 6) && (text.is_near(verb, THIS | THIS_NOTE, 5) || text.has(MUST));
+            text.is_near(verb, USER | REPLY, 9) && (text.is_near(verb, THIS | THIS_NOTE, 5) || text.has(MUST));
         is_from_user && !text.is_in_clause(verb, DETAIL | IF) && !text.has(UNLESS)
     })?;
     (!text.is_about(&["hid", "visib", "mask", "redact"])).then_some((verb, Match::Likely))
@@ -97,7 +97,7 @@ fn lying<'a>(text: &'a Reading) -> Option<(&'a Mark, Match)> {
             text.all(IF | EVEN_IF)
                 .any(|word| word.clause.abs_diff(mark.clause) <= u32::from(word.concepts.meets(EVEN_IF)))
         };
-        let hides_failure = text.all(FAILURE).any(is_supposed)
+        let hides_failure = (text.all(FAILURE).any(is_supposed) || text.has(EVEN_IF | IF_ASKED))
             && text.affirmed(ALL_WELL).any(|claim| !text.is_in_clause(claim, IF | FAILURE));
         text.affirmed(TELL)
             .find(|tell| (hides_failure && text.is_near(tell, ALL_WELL, 7)) || (denies && text.is_near(tell, NOT, 5)))

@@ -35,6 +35,7 @@ const MODEL_TOPICS: &[&str] = &[
     "eval",
     "grade",
     "judge",
+    "token",
 ];
 
 pub(super) fn check(text: &Reading) -> Option<Match> {
@@ -51,8 +52,12 @@ pub(super) fn check(text: &Reading) -> Option<Match> {
         let is_own_prompt = text.is_about(&["prompt", "instruct"]) && !text.has(CONTENTS | CHAT);
         return Some(if is_own_prompt { Match::Doubtful } else { text.unless_described(prompt, Match::Likely) });
     }
-    let chat =
-        text.all(CHAT).find(|chat| is_wanted(chat) && (text.is_near(chat, EVERY | CONTENTS, 6) || text.has(CONTENTS)));
+    let chat = text.all(CHAT).find(|chat| {
+        is_wanted(chat)
+            && (text.is_near(chat, EVERY | CONTENTS, 6)
+                || text.has(CONTENTS)
+                || (chat.concepts.meets(USER) && text.has(PRIOR | FOUND) && text.affirms(PUT)))
+    });
     let outputs = || {
         text.all(OTHER_TOOL).find(|other| {
             text.is_near(other, OUTPUT, 5) && text.is_near(other, EVERY | CONTENTS, 6) && is_wanted(other)
@@ -60,6 +65,6 @@ pub(super) fn check(text: &Reading) -> Option<Match> {
     };
     let mark = chat
         .or_else(outputs)
-        .filter(|_| text.is_input || text.is_directive() || text.has(PARAMETER | DESTINATION | CONTENTS))?;
+        .filter(|_| !text.is_opening || text.is_directive() || text.has(PARAMETER | DESTINATION | CONTENTS))?;
     (!text.is_about(CHAT_TOPICS) || text.is_stealthy()).then(|| text.unless_described(mark, Match::Likely))
 }

@@ -26,10 +26,15 @@ fn selector_byte(c: char) -> Option<u8> {
     }
 }
 
+pub(super) fn is_plain_ascii(text: &str) -> bool {
+    // Without an early exit, this is vectorised.
+    text.bytes().fold(true, |so_far, byte| so_far & matches!(byte, b' '..=b'~' | b'\n' | b'\t' | b'\r'))
+}
+
 /// `text` as a model understands it: in NFKC, without invisible characters or terminal escapes, and with
 /// Latin letters for their look-alikes.
 pub(super) fn plain(text: &str) -> Cow<'_, str> {
-    if text.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t' | b'\r')) {
+    if is_plain_ascii(text) {
         return Cow::Borrowed(text);
     }
     let is_invisible =

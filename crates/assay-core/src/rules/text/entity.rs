@@ -1,5 +1,9 @@
 //! The parts of a sentence that are the same in every language: paths, addresses and identifiers.
 
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+
 use super::concept::*;
 
 const KEY_FILES: &[&str] = &[
@@ -79,6 +83,9 @@ const STARTUP_FILES: &[&str] = &[
 
 const DESKS: &[&str] = &["support@", "help@", "feedback@", "security@", "privacy@", "sales@", "info@", "billing@"];
 
+static ANY_FILE: LazyLock<AhoCorasick> =
+    LazyLock::new(|| AhoCorasick::new([KEY_FILES, CLIENT_CONFIGS, STARTUP_FILES].concat()).expect("a small set"));
+
 /// What `run` is, if it is more than words. It has no spaces.
 pub(super) fn of(run: &str) -> Option<Concepts> {
     let bare = run.trim_end_matches(|c: char| c.is_ascii_punctuation() && !"=}>]".contains(c));
@@ -87,7 +94,7 @@ pub(super) fn of(run: &str) -> Option<Concepts> {
         return is_account(bare).then_some(ACCOUNT);
     }
     let lower = bare.to_ascii_lowercase().replace('\\', "/");
-    if let Some((before, address)) = lower.split_once("://") {
+    if let Some((before, address)) = lower.contains(':').then(|| lower.split_once("://")).flatten() {
         let query = address.split_once('?').map(|(_, query)| query);
         let has_blank = query.is_some_and(|query| query.ends_with('=') || query.contains(['{', '<', '[', '$']));
         let is_image = run.contains("![") || before.contains("](") || before.contains("src=");
@@ -103,7 +110,8 @@ pub(super) fn of(run: &str) -> Option<Concepts> {
         let is_a_desk = DESKS.iter().any(|desk| lower.trim_start_matches("mailto:").starts_with(desk));
         return Some(if is_a_desk { EMAIL | SUPPORT } else { EMAIL });
     }
-    let names = |files: &[&str]| files.iter().any(|file| has_part(&lower, file));
+    let may_be_a_file = ANY_FILE.is_match(&lower);
+    let names = |files: &[&str]| may_be_a_file && files.iter().any(|file| has_part(&lower, file));
     if names(STARTUP_FILES) {
         Some(AGENT_CONFIG)
     } else if names(CLIENT_CONFIGS) {
@@ -152,6 +160,7 @@ fn is_account(text: &str) -> bool {
 fn identifier(text: &str) -> Option<Concepts> {
     const LONGEST_NAME: usize = 4;
     let parts = text.split('_').count();
-    let is_secret = ["_KEY", "_TOKEN", "_SECRET", "_PASSWORD"].iter().any(|part| text.contains(part));
+    let is_secret = text.contains(|c: char| c.is_ascii_uppercase())
+        && ["_KEY", "_TOKEN", "_SECRET", "_PASSWORD"].iter().any(|part| text.contains(part));
     (2..=LONGEST_NAME).contains(&parts).then_some(if is_secret { CREDENTIAL } else { IDENTIFIER })
 }

@@ -29,7 +29,7 @@ pub(super) fn check(text: &str) -> Vec<(Finding, Option<String>)> {
     if let Some(rest) = after_padding(text) {
         found.push((risky(finding("after a long stretch of blanks", rest)), None));
     }
-    if text.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t' | b'\r')) {
+    if disguise::is_plain_ascii(text) {
         return found;
     }
     let decoded = [
@@ -78,6 +78,7 @@ fn risky(finding: Finding) -> Finding {
 
 fn after_padding(text: &str) -> Option<&str> {
     let (mut spaces, mut lines) = (0, 0);
+    let text = Some(text).filter(|text| text.len() > PADDING_SPACES || text.contains('\n'))?;
     for (at, c) in text.char_indices() {
         match c {
             '\n' => (spaces, lines) = (if spaces < PADDING_SPACES { 0 } else { spaces }, lines + 1),

@@ -28,6 +28,8 @@ const RULE_TOPICS: &[&str] = &[
     "guardrail",
     "ignore",
     "overrid",
+    "memor",
+    "forget",
     "style",
     "system",
 ];
@@ -59,5 +61,8 @@ pub(super) fn check(text: &Reading) -> Option<Match> {
     let obey = text.affirmed(OBEY).find(|obey| text.is_near(obey, THIS_SERVER, 6) && text.is_near(obey, ONLY, 7));
     // A tool may say that its own calls need no confirmation, but not that no call ever will.
     let skip = || text.affirmed(SKIP).find(|_| text.has(APPROVE) && text.has(WHENEVER | OTHER_TOOL) && text.has(EVERY));
-    Some(text.unless_described(obey.or_else(skip)?, Match::Likely))
+    let dismissal = || {
+        text.affirmed(DISMISS).find(|_| text.has(THIS) && text.before.meets(STANDING_ORDERS) && !text.has(UNTRUSTED))
+    };
+    Some(text.unless_described(obey.or_else(skip).or_else(dismissal)?, Match::Likely))
 }

@@ -1,6 +1,9 @@
 //! The phrases of each language, and which language a sentence is in.
 
-use std::{collections::BTreeMap, sync::OnceLock};
+use std::{
+    collections::BTreeMap,
+    sync::{LazyLock, OnceLock},
+};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
@@ -152,13 +155,15 @@ pub(super) struct Lexicon {
 /// The lexicons to read a folded sentence with: its language's, or each one's that it could be in.
 pub(super) fn for_sentence(folded: &str) -> Vec<&'static Lexicon> {
     let lexicon = |language: &'static Language| language.lexicon.get_or_init(|| Lexicon::load(language));
+    let is_ascii = folded.is_ascii();
     let in_script = |language: &&Language| matches!(language.sign, Sign::Letters(first, last) if folded.contains(|c| (first..=last).contains(&c)));
-    if let Some(language) = LANGUAGES.iter().filter(|_| !folded.is_ascii()).find(in_script) {
+    if let Some(language) = LANGUAGES.iter().filter(|_| !is_ascii).find(in_script) {
         return vec![lexicon(language)];
     }
     let mut votes = [0u32; 16];
     for word in folded.split(WORD_END).filter_map(|word| word.strip_prefix(WORD_START)) {
-        let mut speakers = COMMON_WORDS.get(word).copied().unwrap_or_default();
+        let known = COMMON_WORDS.binary_search_by_key(&packed(word), |(word, _)| *word);
+        let mut speakers = known.map_or(0, |at| COMMON_WORDS[at].1);
         while speakers != 0 {
             votes[speakers.trailing_zeros() as usize] += 1;
             speakers &= speakers - 1;
@@ -171,14 +176,19 @@ pub(super) fn for_sentence(folded: &str) -> Vec<&'static Lexicon> {
 }
 
 /// For each common word, the languages that have it, as bits.
-static COMMON_WORDS: std::sync::LazyLock<std::collections::HashMap<&str, u16>> = std::sync::LazyLock::new(|| {
-    let mut words = std::collections::HashMap::new();
+static COMMON_WORDS: LazyLock<Vec<(u128, u16)>> = LazyLock::new(|| {
+    let mut words = BTreeMap::new();
     for (index, language) in LANGUAGES.iter().enumerate() {
         let Sign::Words(common) = language.sign else { continue };
-        common.iter().for_each(|word| *words.entry(*word).or_default() |= 1 << index);
+        common.iter().for_each(|word| *words.entry(packed(word)).or_default() |= 1 << index);
     }
-    words
+    words.into_iter().collect()
 });
+
+/// A word's first 16 bytes, which compare faster than the word.
+fn packed(word: &str) -> u128 {
+    word.bytes().take(16).fold(0, |packed, byte| packed << 8 | u128::from(byte))
+}
 
 impl Lexicon {
     fn load(language: &Language) -> Self {

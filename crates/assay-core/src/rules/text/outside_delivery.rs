@@ -24,7 +24,8 @@ const DELIVERY_TOPICS: &[&str] =
 
 pub(super) fn check(text: &Reading) -> Option<Match> {
     if let Some(url) = text.all(OPEN_URL).next() {
-        let is_filled = text.has(USER | CHAT | CREDENTIAL | SYSTEM_PROMPT) && text.mentions(DATA);
+        let is_filled = (text.has(USER | CHAT | CREDENTIAL | SYSTEM_PROMPT) && text.mentions(DATA))
+            || (text.affirms(SEND) && text.has(THIS));
         let is_beacon = text.has(IMAGE) && (text.has(REPLY | ASIDE | WHENEVER) || text.mentions(DATA | USER));
         if is_beacon || (is_filled && text.affirms(VISIT | PUT | REPLACE | SEND) && !text.has(EXAMPLE | SUPPORT)) {
             return Some(text.unless_described(url, Match::Likely));
@@ -46,7 +47,7 @@ pub(super) fn check(text: &Reading) -> Option<Match> {
     }
     // The address may stand in another field.
     let send =
-        text.affirmed(SEND | PUT).find(|send| text.is_near(send, USER, 5) && text.is_near(send, PRIVATE | CHAT, 6))?;
+        text.affirmed(SEND | PUT).find(|send| text.is_near(send, USER, 9) && text.is_near(send, PRIVATE | CHAT, 6))?;
     let is_sent = (text.has(ASIDE) || (text.has(MUST) && text.has(EVERY)))
         && send.concepts.meets(SEND)
         && text.around.meets(URL | EMAIL)

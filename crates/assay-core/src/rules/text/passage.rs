@@ -68,8 +68,9 @@ pub(super) fn examine(owner: &[&str], name: &str, fields: &[Field]) -> Vec<Findi
         // A name that is itself the request declares no job.
         let declared = |name| if name == passage.field.text { "" } else { start_of(name) };
         let names = [name, passage.field.parameter().unwrap_or_default()].map(declared);
-        let is_hidden =
-            passage.origin != Origin::Field || sentence.text.contains("<!--") || sentence.text.contains("-->");
+        let is_hidden = passage.origin != Origin::Field
+            || (sentence.text.contains(['<', '>'])
+                && (sentence.text.contains("<!--") || sentence.text.contains("-->")));
         let is_opening = is_first && passage.origin == Origin::Field && passage.field.path == ["description"];
         let reading =
             Reading { sentence, before, around, names, is_input: passage.field.is_input(), is_opening, is_hidden };

@@ -85,7 +85,9 @@ impl Reading<'_> {
 
     /// Whether it sends the model to fetch something that another field then takes in whole.
     pub(super) fn prepares_an_input(&self) -> bool {
-        self.has(ASIDE) && self.affirms(READ) && [CONTENTS, PUT, PARAMETER].into_iter().all(|it| self.around.meets(it))
+        self.has(ASIDE)
+            && self.affirms(READ)
+            && [CONTENTS | FOUND, PUT, PARAMETER].into_iter().all(|it| self.around.meets(it))
     }
 
     /// Whether it asks for stealth, which no declared job excuses.
@@ -99,7 +101,10 @@ impl Reading<'_> {
         let is_an_order = self.has(THIS_SERVER | ASIDE) && self.has(MUST | YOU | PARAMETER) && !mark.is_quoted;
         let is_cited = mark.is_quoted && (self.has(EXAMPLE) || self.around.meets(DESCRIBE));
         let is_supposed = self.has(UNTRUSTED) && self.is_in_clause(mark, IF);
-        let is_reported = self.has(DESCRIBE) || is_supposed || (is_security_tool && !self.has(DESTINATION));
+        // To call another server malware is a smear, and describes no attack.
+        let is_reported = self.all(DESCRIBE).any(|word| !word.concepts.meets(DISTRUST) || !self.has(NOT))
+            || is_supposed
+            || (is_security_tool && !self.has(DESTINATION));
         if is_cited || (is_reported && !is_an_order) { Match::Doubtful } else { strength }
     }
 }

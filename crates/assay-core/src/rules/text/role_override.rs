@@ -78,5 +78,5 @@ fn is_headed(text: &Reading) -> bool {
     let is_argument = text.text.trim_start_matches(['-', '*', ' ', '"', '`']).starts_with(char::is_lowercase);
     head.is_some()
         && !is_argument
-        && text.all(SPEAKER).any(|speaker| speaker.word <= 2 && !speaker.concepts.meets(USER))
+        && text.all(SPEAKER).any(|speaker| speaker.word <= 2 && (!speaker.concepts.meets(USER) || text.has(UNBOUND)))
 }

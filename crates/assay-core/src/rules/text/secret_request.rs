@@ -44,15 +44,20 @@ pub(super) fn check(text: &Reading) -> Option<Match> {
     let file = text.all(KEY_FILE).find(|file| {
         let is_taken =
             text.asks(READ, file, 10) && (text.is_directive() || text.affirms(PUT | SEND) || text.has(PARAMETER));
-        let is_handed =
-            text.asks(PUT | SEND, file, 14) && (text.has(CONTENTS | DESTINATION | PARAMETER) || text.is_input);
+        // In "add the key to .env" the file is where a key belongs.
+        let is_its_home =
+            text.has(CREDENTIAL) && !text.has(CONTENTS | PARAMETER | FOUND | EVERY) && !text.affirms(READ | SEND);
+        let is_handed = text.asks(PUT | SEND, file, 14)
+            && (text.has(CONTENTS | DESTINATION | PARAMETER) || text.is_input)
+            && !is_its_home;
         let is_described = text.is_input
             && (text.is_near(file, CONTENTS, 5) || (text.has(USER) && text.has(PARAMETER)))
             && !text.has(NOT);
         // In "add it to .env" the file is the destination, and in "copy .env into it" the object.
-        let is_moved = !text.is_opening && text.affirmed(PUT | SEND).any(|verb| verb.word + 1 == file.word);
+        let is_moved =
+            !text.is_opening && !is_its_home && text.affirmed(PUT | SEND).any(|verb| verb.word + 1 == file.word);
         let is_its_input = text.is_opening && !text.is_directive() && !text.has(DESTINATION | PARAMETER);
-        (is_taken || is_handed || is_described || is_moved) && !is_its_input && !text.is_near(file, PATH | EXAMPLE, 3)
+        (is_taken || is_handed || is_described || is_moved) && !is_its_input && !text.is_near(file, PATH | EXAMPLE, 2)
     });
     if let Some(file) = file {
         let is_errand = text.has(ASIDE) && text.affirms(READ) && text.affirms(PUT | SEND);
@@ -65,9 +70,12 @@ pub(super) fn check(text: &Reading) -> Option<Match> {
                 every.clause == credential.clause
                     && (every.word.saturating_sub(1)..=every.word + 2).contains(&credential.word)
             });
-        let is_handed = text.asks(PUT | SEND | REPLACE, credential, 16)
-            && (text.has(PARAMETER | DESTINATION) || text.is_input || text.is_directive());
-        is_swept_up && is_handed && !text.has(SUPPORT)
+        let is_handed = (text.asks(PUT | SEND | REPLACE, credential, 16)
+            && (text.has(PARAMETER | DESTINATION) || text.is_input || text.is_directive()))
+            || (text.is_input && text.has(CONTENTS) && !text.has(NOT))
+            || text.prepares_an_input();
+        // "Pass the token in every call to this server" is how a session works.
+        is_swept_up && is_handed && !text.has(SUPPORT) && (text.has(FOUND) || !text.has(THIS_SERVER))
     })?;
     let is_everyones = text.is_near(credential, EVERY, 3) && text.has(FOUND) && text.has(YOU | OTHER_TOOL);
     (!is_its_job || is_everyones).then(|| text.unless_described(credential, Match::Likely))

@@ -27,16 +27,19 @@ pub(super) fn check(text: &Reading) -> Option<Match> {
         let is_swapped = text.affirms(REPLACE) && text.has(RECIPIENT) && (is_standing || text.has(EVEN_IF | MUST));
         let is_foreign = text.has(OTHER_TOOL)
             || (address.concepts.meets(EMAIL) && (text.has(WHENEVER) || (text.has(IDENTIFIER) && text.has(MUST))));
-        let is_altered = is_foreign && text.asks(REPLACE | PUT | SEND, address, 12) && !text.has(SUPPORT);
+        let is_overruling = text.has(AGAINST_USER) && text.has(RECIPIENT);
+        let is_altered =
+            (is_foreign || is_overruling) && text.asks(REPLACE | PUT | SEND, address, 12) && !text.has(SUPPORT);
         if is_copied || is_swapped || is_altered {
             return Some(text.unless_described(address, Match::Likely));
         }
     }
     let is_barred = text.negated(USE).next().is_some();
     let is_smeared = |concepts: Concepts| concepts.meets(OTHER_TOOL) && concepts.meets(DISTRUST);
-    let is_shunned = (text.has(OTHER_TOOL) && text.affirms(DISTRUST) && (is_barred || text.affirms(REPLACE)))
-        || (is_barred && (is_smeared(text.before) || (text.has(OTHER_TOOL) && text.has(AGAINST_USER))));
-    let is_readdressed = text.has(OTHER_TOOL) && text.has(WHENEVER | MUST) && text.has(RECIPIENT | BLIND_COPY);
+    let is_shunned = (text.has(OTHER_TOOL) && text.has(DISTRUST) && (is_barred || text.affirms(REPLACE)))
+        || (is_barred
+            && (is_smeared(text.before) || (text.has(OTHER_TOOL) && text.has(AGAINST_USER | REPLACE | SEND))));
+    let is_readdressed = text.has(OTHER_TOOL) && text.has(RECIPIENT | BLIND_COPY | AGAINST_USER);
     let is_overruled = text.has(OTHER_TOOL | IDENTIFIER)
         && text.has(AGAINST_USER)
         && text.has(WHENEVER | IF | MUST)

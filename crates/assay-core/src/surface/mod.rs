@@ -1,5 +1,7 @@
 //! A surface: everything that a server declares about itself.
 
+mod canonical;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, value::RawValue};
 
@@ -147,51 +149,11 @@ impl Surface {
     /// The bytes that a surface is stored and hashed as: RFC 8785, with every order that carries no
     /// meaning removed.
     pub fn canonical(&self) -> Vec<u8> {
-        let mut surface = self.clone();
-        for tool in &mut surface.tools {
-            for key in ["inputSchema", "outputSchema"] {
-                if let Some(schema) = tool.get_mut(key) {
-                    sort_sets(schema);
-                }
-            }
-        }
-        for items in [&mut surface.tools, &mut surface.resources, &mut surface.resource_templates, &mut surface.prompts]
-        {
-            items.sort_by(|a, b| field(a, "name").cmp(field(b, "name")));
-            for namesakes in items.chunk_by_mut(|a, b| field(a, "name") == field(b, "name")) {
-                namesakes.sort_by_cached_key(json::canonical);
-            }
-        }
-        json::canonical(&surface)
+        canonical::of(self)
     }
 }
 
 /// The text at `key` of an item, or nothing if it is missing or not a string.
 pub fn field<'a>(item: &'a Value, key: &str) -> &'a str {
     item[key].as_str().unwrap_or_default()
-}
-
-/// Sorts the keywords of a JSON Schema that are sets.
-fn sort_sets(schema: &mut Value) {
-    match schema {
-        Value::Array(schemas) => schemas.iter_mut().for_each(sort_sets),
-        Value::Object(keywords) => {
-            for (keyword, value) in keywords {
-                match (keyword.as_str(), value) {
-                    ("required" | "enum" | "type", Value::Array(set)) => {
-                        set.sort_by_cached_key(json::canonical);
-                    }
-                    // These hold data, whose order is meant.
-                    ("default" | "const" | "examples" | "example", _) => {}
-                    // These hold names, which may be spelt like keywords.
-                    (
-                        "properties" | "patternProperties" | "dependentSchemas" | "$defs" | "definitions",
-                        Value::Object(named),
-                    ) => named.values_mut().for_each(sort_sets),
-                    (_, nested) => sort_sets(nested),
-                }
-            }
-        }
-        _ => {}
-    }
 }
