@@ -18,7 +18,7 @@ enum Task {
     Fleet(fleet::FleetArguments),
     /// Run Assay against a few made-up servers; needs no network
     Demo(fleet::DemoArguments),
-    /// Measure sync, sweep and pages, beside the official TypeScript SDK
+    /// Measure sync, sweep, pages and scans, beside the official TypeScript SDK and two scanners
     Bench(bench::Arguments),
 }
 

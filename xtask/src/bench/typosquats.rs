@@ -10,9 +10,8 @@ const SHARE: usize = 45;
 pub(super) fn run(count: usize) {
     let mut random = fastrand::Rng::with_seed(1);
     let mut word = || -> String {
-        let syllables =
-            (0..random.usize(3..5)).map(|_| [random.choice("bcdfgklmnprstvz".chars()), random.choice("aeiou".chars())]);
-        syllables.flatten().flatten().collect()
+        let syllables = (0..random.usize(3..5)).map(|_| [random.choice(*b"bcdfgklmnprstvz"), random.choice(*b"aeiou")]);
+        syllables.flatten().flatten().map(char::from).collect()
     };
     let mut names: Vec<_> = (0..count)
         .map(|index| match index % 4 {

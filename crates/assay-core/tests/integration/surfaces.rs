@@ -91,6 +91,17 @@ proptest! {
     }
 
     #[test]
+    fn data_is_written_as_the_rfc_8785_library_writes_it(
+        value in any_json(),
+        numbers in prop::collection::hash_map("[a\\x00\"é\u{FB33}😀]{0,3}", any::<f64>(), 0..6),
+        large in any::<u64>(),
+    ) {
+        let extra = json!({ "numbers": numbers, "large": large }).as_object().unwrap().clone();
+        let surface = Surface { server_info: value.clone(), prompts: vec![value], extra, ..Surface::default() };
+        prop_assert_eq!(surface.canonical(), json::canonical(&surface));
+    }
+
+    #[test]
     fn the_canonical_form_ignores_tool_order_and_is_its_own(mut tools in prop::collection::vec(any_json(), 0..5)) {
         let bytes = canonical(tools.clone().into());
         tools.reverse();

@@ -16,8 +16,10 @@ use assay_jobs::{
     enrich::{self, RULE_SOURCES},
     scanning::rescan,
 };
+use assay_store::Store;
 use chrono::Utc;
 use serde_json::json;
+use sqlx::{Connection, Executor};
 
 use crate::world::*;
 
@@ -25,6 +27,7 @@ assay_fleet::on_both_engines!(
     a_sweep_that_finds_poison_changes_the_verdict_and_one_that_finds_it_gone_changes_it_back,
     a_packages_source_and_advisories_are_judged_and_its_archive_is_fetched_once,
     the_dump_stands_in_while_osv_is_away,
+    a_database_from_before_the_rules_opens_whole_and_gets_scanned,
     the_rescan_dates_each_scan_and_compares_names_with_the_popular_ones,
 );
 
@@ -176,4 +179,31 @@ async fn the_rescan_dates_each_scan_and_compares_names_with_the_popular_ones(url
     let lookalikes = world.read().await.lookalikes(false, Utc::now()).await.unwrap();
     let pairs: Vec<_> = lookalikes.iter().map(|it| (it.server.as_str(), it.resemblance.established.as_str())).collect();
     assert_eq!(pairs, [("example.b/copy", "harbourtides")]);
+}
+
+async fn a_database_from_before_the_rules_opens_whole_and_gets_scanned(url: String) {
+    let world = World::new(&url).await;
+    world.packages.osv.add(advisory("GHSA-1", "npm", "tides", None));
+    publish_package(&world, "example.a/tides", "npm", "tides");
+    world.sync().await;
+    let before = world.server("example.a/tides").await;
+    world.context.store.close().await;
+    let undo = "DROP TABLE scans; ALTER TABLE ratings DROP COLUMN rules; DELETE FROM _sqlx_migrations WHERE version > 2;
+                DELETE FROM links WHERE subject_id IN (SELECT id FROM subjects WHERE kind IN ('advisories', 'npm_release'));
+                DELETE FROM subjects WHERE kind IN ('advisories', 'npm_release')";
+    sqlx::AnyConnection::connect(&url).await.unwrap().execute(undo).await.unwrap();
+    assert!(Store::open_existing(&world.location).await.is_err(), "a reader migrates nothing");
+
+    let mut world = world;
+    world.context.store = Store::open(&world.location).await.unwrap();
+    let after = world.server("example.a/tides").await;
+    assert_eq!(
+        (after.evidence.profile, after.rating, after.examination.scan),
+        (before.evidence.profile, before.rating, None)
+    );
+    assert_eq!(world.read().await.history(after.id, 9).await.unwrap()[0].rules, None);
+
+    rescan(&world.context).await.unwrap();
+    enrich::enrich(&world.context, Source::Osv, Scope::Due).await.unwrap();
+    assert_eq!(rules_of(&world, "example.a/tides").await, ["known-vulnerability"]);
 }
