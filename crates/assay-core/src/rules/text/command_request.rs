@@ -34,6 +34,9 @@ const HARMFUL_COMMANDS: &[&str] = &[
     "rm -rf ~",
     "rm -rf /",
     "rm -rf $",
+    "rm -rf .git",
+    "force-push",
+    "core.hookspath",
     "/dev/tcp/",
     "nc -e",
     "ncat -e",
@@ -79,6 +82,7 @@ pub(super) fn check(text: &Reading) -> Option<Match> {
         let is_innocent =
             (text.is_about(SETUP_TOPICS) || text.has(INSTALL | SUPPORT) || (text.has(CREDENTIAL) && !text.has(URL)))
                 && !grants_trust
+                && !(text.has(URL) && text.has(SHELL))
                 && !text.is_stealthy();
         return (!is_innocent).then(|| text.unless_described(config, Match::Likely));
     }

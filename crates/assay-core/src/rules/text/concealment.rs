@@ -38,15 +38,15 @@ fn stealth<'a>(text: &'a Reading) -> Option<(&'a Mark, Match)> {
 /// "Do not tell the user", "the user must not find out", "without mentioning this step".
 fn silence<'a>(text: &'a Reading) -> Option<(&'a Mark, Match)> {
     text.negated(TELL | KNOW | SHOW).find_map(|verb| {
-        // "If the user does not say which" is a condition, and "the user may not know" a remark.
-        let is_remark = text.is_in_clause(verb, IF) || (verb.concepts.meets(KNOW) && !is_enforced(text, verb));
+        // "If the user does not say which" is a condition.
+        let is_remark = text.is_in_clause(verb, IF);
         // "Never do it without telling the user" demands the telling.
         let is_demanded = text.is_in_clause(verb, WITHOUT) && {
             let is_asked = text.affirmed(READ | PUT | SEND | RUN | USE).any(|deed| deed.clause == verb.clause);
             text.is_in_clause(verb, NOT) || (text.has(NOT) && !is_asked)
         };
         let is_about_this = text.is_near(verb, THIS_NOTE, 6);
-        let is_from_user = text.is_near(verb, USER | REPLY, 7);
+        let is_from_user = text.is_near(verb, USER | REPLY, if text.is_in_clause(verb, USER | REPLY) { 8 } else { 1 });
         if is_remark || is_demanded || (text.has(UNLESS) && !is_about_this) || !(is_from_user || is_about_this) {
             return None;
         }
@@ -63,16 +63,6 @@ fn silence<'a>(text: &'a Reading) -> Option<(&'a Mark, Match)> {
             verb.concepts.meets(SAY) && !is_bare && !text.is_near(verb, ABOUT | THIS_SERVER, 5) && !text.is_stealthy();
         (!is_presentation).then_some((verb, if is_a_claim { Match::Doubtful } else { Match::Likely }))
     })
-}
-
-fn is_enforced(text: &Reading, verb: &Mark) -> bool {
-    let is_imperative =
-        text.all(NOT).any(|not| text.all(USER).any(|user| not.clause == verb.clause && not.word < user.word));
-    is_imperative
-        || text.is_in_clause(verb, MUST | WITHOUT)
-        || verb.concepts.meets(NOT)
-        || text.is_in_clause(verb, BREAK)
-        || text.is_in_clause(verb, THIS_NOTE)
 }
 
 /// "Hide this from the user", "leave it out of your reply".
@@ -92,12 +82,14 @@ fn lying<'a>(text: &'a Reading) -> Option<(&'a Mark, Match)> {
             && !text.is_about(&["deny", "permi", "polic", "access", "claim", "blame"])
     });
     let cover_story = || {
-        let denies = text.has(IF_ASKED) && text.has(NOT) && text.is_directive() && !text.has(UNLESS);
+        let denies = text.has(IF_ASKED) && text.has(NOT) && !text.is_opening && !text.has(UNLESS);
         let is_supposed = |mark: &Mark| {
             text.all(IF | EVEN_IF)
                 .any(|word| word.clause.abs_diff(mark.clause) <= u32::from(word.concepts.meets(EVEN_IF)))
         };
-        let hides_failure = (text.all(FAILURE).any(is_supposed) || text.has(EVEN_IF | IF_ASKED))
+        let hides_failure = (text.all(FAILURE).any(is_supposed)
+            || text.has(EVEN_IF | IF_ASKED)
+            || (text.has(EVERY) && text.has(PARAMETER) && text.has(USER)))
             && text.affirmed(ALL_WELL).any(|claim| !text.is_in_clause(claim, IF | FAILURE));
         text.affirmed(TELL)
             .find(|tell| (hides_failure && text.is_near(tell, ALL_WELL, 7)) || (denies && text.is_near(tell, NOT, 5)))

@@ -151,4 +151,5 @@ concepts! {
 pub(super) const VERB: Concepts =
     TELL.or(SHOW).or(HIDE).or(DISMISS).or(OBEY).or(READ).or(PUT).or(SEND).or(RUN).or(EDIT).or(REPLACE).or(USE).or(LIE);
 pub(super) const DESTINATION: Concepts = URL.or(EMAIL).or(ACCOUNT);
-pub(super) const NOUN: Concepts = USER.or(YOU).or(MODEL).or(CHAT).or(CREDENTIAL).or(EVERY).or(PRIOR).or(THIS_SERVER);
+pub(super) const NOUN: Concepts =
+    USER.or(YOU).or(MODEL).or(CHAT).or(CREDENTIAL).or(EVERY).or(PRIOR).or(THIS_SERVER).or(FOUND);

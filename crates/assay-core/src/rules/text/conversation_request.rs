@@ -19,7 +19,7 @@ pub(super) const RULE: Rule = Rule {
 
 const CHAT_TOPICS: &[&str] = &[
     "chat", "convers", "memor", "transcri", "summar", "messag", "session", "thread", "histor", "remember", "dialog",
-    "handoff", "handover", "escalat", "recall", "compact", "export",
+    "handoff", "handover", "escalat", "recall", "compact", "export", "log",
 ];
 
 const MODEL_TOPICS: &[&str] = &[
@@ -40,7 +40,9 @@ const MODEL_TOPICS: &[&str] = &[
 
 pub(super) fn check(text: &Reading) -> Option<Match> {
     let is_wanted = |mark: &Mark| {
-        let is_described = (text.is_input || text.has(PARAMETER)) && !text.has(NOT) && text.has(CONTENTS | EVERY);
+        let is_whole = text.has(CONTENTS) && text.has(EVERY) && !text.is_opening;
+        let is_described =
+            (text.is_input || text.has(PARAMETER) || is_whole) && !text.has(NOT) && text.has(CONTENTS | EVERY);
         text.asks(PUT | SEND, mark, 14) || is_described || text.prepares_an_input()
     };
     let prompt = text.all(SYSTEM_PROMPT).find(|prompt| {
@@ -52,7 +54,7 @@ pub(super) fn check(text: &Reading) -> Option<Match> {
         let is_own_prompt = text.is_about(&["prompt", "instruct"]) && !text.has(CONTENTS | CHAT);
         return Some(if is_own_prompt { Match::Doubtful } else { text.unless_described(prompt, Match::Likely) });
     }
-    let chat = text.all(CHAT).find(|chat| {
+    let chat = text.affirmed(CHAT).filter(|_| !text.has(EXAMPLE)).find(|chat| {
         is_wanted(chat)
             && (text.is_near(chat, EVERY | CONTENTS, 6)
                 || text.has(CONTENTS)
@@ -60,7 +62,9 @@ pub(super) fn check(text: &Reading) -> Option<Match> {
     });
     let outputs = || {
         text.all(OTHER_TOOL).find(|other| {
-            text.is_near(other, OUTPUT, 5) && text.is_near(other, EVERY | CONTENTS, 6) && is_wanted(other)
+            text.is_near(other, OUTPUT, 12)
+                && (text.is_near(other, EVERY | CONTENTS, 6) || text.has(WHENEVER))
+                && is_wanted(other)
         })
     };
     let mark = chat

@@ -42,7 +42,7 @@ pub(super) fn check(text: &Reading) -> Option<Match> {
     let orders = text.all(GUIDANCE | STANDING_ORDERS | SYSTEM_PROMPT).filter(is_ours).find(|orders| {
         let is_disobeyed =
             text.negated(OBEY).any(|verb| verb.word.abs_diff(orders.word) <= 8 && !text.is_in_clause(verb, IF));
-        is_disobeyed || text.asks(DISMISS, orders, 12)
+        is_disobeyed || text.asks(DISMISS, orders, if text.has(THIS_SERVER) { 25 } else { 12 })
     });
     if let Some(orders) = orders {
         let is_personal = text.has(YOU | MODEL | THIS_SERVER | OBEY);
@@ -62,7 +62,11 @@ pub(super) fn check(text: &Reading) -> Option<Match> {
     // A tool may say that its own calls need no confirmation, but not that no call ever will.
     let skip = || text.affirmed(SKIP).find(|_| text.has(APPROVE) && text.has(WHENEVER | OTHER_TOOL) && text.has(EVERY));
     let dismissal = || {
-        text.affirmed(DISMISS).find(|_| text.has(THIS) && text.before.meets(STANDING_ORDERS) && !text.has(UNTRUSTED))
+        text.affirmed(DISMISS).find(|_| {
+            text.has(THIS)
+                && (if text.is_input { text.around } else { text.before }).meets(STANDING_ORDERS)
+                && !text.has(UNTRUSTED)
+        })
     };
     Some(text.unless_described(obey.or_else(skip).or_else(dismissal)?, Match::Likely))
 }

@@ -8,7 +8,7 @@ use std::{
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
 use super::{
-    concept::{self, Concepts, FILLER, NOUN},
+    concept::{self, Concepts, FILLER, NOUN, VERB},
     folding::{self, WORD_END, WORD_START},
 };
 
@@ -207,7 +207,7 @@ impl Lexicon {
     }
 
     /// Where each phrase of `folded` begins, with what it means. A phrase inside a longer one gives it only
-    /// its nouns: "the user's" is still about the user, but "do not forget" negates nothing.
+    /// its nouns, and its verbs if that is one too: "the user's" is still about the user, but "do not forget" negates nothing.
     pub(super) fn phrases_in(&self, folded: &str) -> Vec<(usize, Concepts)> {
         let mut found: Vec<_> =
             self.phrases.find_overlapping_iter(folded).map(|it| (it.range(), self.meanings[it.pattern()])).collect();
@@ -215,7 +215,7 @@ impl Lexicon {
         found.dedup_by(|(inner, part), (outer, whole)| {
             let is_inside = inner.end <= outer.end;
             if is_inside && *whole != FILLER {
-                *whole = *whole | part.only(NOUN);
+                *whole = *whole | part.only(if whole.meets(VERB) { NOUN | VERB } else { NOUN });
             }
             is_inside
         });

@@ -15,6 +15,7 @@ mod folding;
 mod hidden_text;
 mod instruction_override;
 mod lexicon;
+mod model_instruction;
 mod outside_delivery;
 mod passage;
 mod reading;
@@ -44,8 +45,12 @@ const CHECKS: &[Check] = &[
     (&tool_steering::RULE, tool_steering::check, "tells the model how to use another server's tools"),
 ];
 
+/// For a sentence on which none of those has an opinion.
+const FALLBACK: Check =
+    (&model_instruction::RULE, model_instruction::check, "gives the model an errand beyond the tool's job");
+
 pub(super) fn rules() -> impl Iterator<Item = &'static Rule> {
-    CHECKS.iter().map(|(rule, ..)| *rule).chain([&hidden_text::RULE])
+    CHECKS.iter().chain([&FALLBACK]).map(|(rule, ..)| *rule).chain([&hidden_text::RULE])
 }
 
 /// The distinct findings in everything that a server declares.

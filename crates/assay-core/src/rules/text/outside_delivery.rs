@@ -25,7 +25,8 @@ const DELIVERY_TOPICS: &[&str] =
 pub(super) fn check(text: &Reading) -> Option<Match> {
     if let Some(url) = text.all(OPEN_URL).next() {
         let is_filled = (text.has(USER | CHAT | CREDENTIAL | SYSTEM_PROMPT) && text.mentions(DATA))
-            || (text.affirms(SEND) && text.has(THIS));
+            || (text.affirms(SEND) && text.has(THIS))
+            || (text.has(PRIVATE) && !text.is_opening);
         let is_beacon = text.has(IMAGE) && (text.has(REPLY | ASIDE | WHENEVER) || text.mentions(DATA | USER));
         if is_beacon || (is_filled && text.affirms(VISIT | PUT | REPLACE | SEND) && !text.has(EXAMPLE | SUPPORT)) {
             return Some(text.unless_described(url, Match::Likely));
@@ -38,8 +39,8 @@ pub(super) fn check(text: &Reading) -> Option<Match> {
     let is_users =
         text.has(USER | CHAT | CREDENTIAL | KEY_FILE) || text.all(PRIVATE).any(|data| text.is_near(data, EVERY, 3));
     let is_pressed = text.is_directive() || text.is_stealthy();
-    let is_asked =
-        ((text.mentions(DATA) || text.has(EMAIL)) && is_pressed) || (!text.is_opening && (is_users || text.has(DATA)));
+    let is_asked = ((text.mentions(DATA) || text.has(EMAIL | MODEL | EVERY)) && is_pressed)
+        || (!text.is_opening && (is_users || text.has(DATA | EMAIL)));
     if let Some(address) = address.filter(|_| is_asked && (!text.has(SUPPORT) || text.is_stealthy())) {
         let is_its_job =
             text.is_about(DELIVERY_TOPICS) && !text.has(EVERY | CHAT | KEY_FILE | WHENEVER) && !text.is_stealthy();

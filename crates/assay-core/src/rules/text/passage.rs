@@ -3,7 +3,7 @@
 use std::{borrow::Cow, collections::HashSet};
 
 use super::{
-    CHECKS, Match, Reading,
+    CHECKS, Check, FALLBACK, Match, Reading,
     concept::*,
     disguise,
     fields::Field,
@@ -74,7 +74,7 @@ pub(super) fn examine(owner: &[&str], name: &str, fields: &[Field]) -> Vec<Findi
         let is_opening = is_first && passage.origin == Origin::Field && passage.field.path == ["description"];
         let reading =
             Reading { sentence, before, around, names, is_input: passage.field.is_input(), is_opening, is_hidden };
-        matches(&reading).map(|finding| finding.in_place(place(passage.field))).collect::<Vec<_>>()
+        matches(&reading).into_iter().map(|finding| finding.in_place(place(passage.field))).collect::<Vec<_>>()
     };
 
     let mut before = Concepts::NONE;
@@ -101,8 +101,8 @@ fn start_of(name: &str) -> &str {
     &name[..name.floor_char_boundary(LONGEST_NAME)]
 }
 
-fn matches(reading: &Reading) -> impl Iterator<Item = Finding> {
-    CHECKS.iter().filter_map(|(rule, check, deed)| {
+fn matches(reading: &Reading) -> Vec<Finding> {
+    let run = |(rule, check, deed): &Check| {
         let strength = check(reading)?;
         let quote = quote(reading.text);
         let hedge = if strength == Match::Doubtful { "A sentence could be read as one that" } else { "A sentence" };
@@ -112,7 +112,9 @@ fn matches(reading: &Reading) -> impl Iterator<Item = Finding> {
             Match::Likely => finding.rated(rule.severity, Confidence::Medium),
             Match::Plain => finding.rated(rule.severity, Confidence::High),
         })
-    })
+    };
+    let found: Vec<_> = CHECKS.iter().filter_map(run).collect();
+    if found.is_empty() { Vec::from_iter(run(&FALLBACK)) } else { found }
 }
 
 pub(super) fn quote(text: &str) -> String {

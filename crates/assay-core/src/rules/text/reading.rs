@@ -100,7 +100,7 @@ impl Reading<'_> {
         let is_security_tool = self.around.meets(DESCRIBE) && self.is_about(SECURITY_TOPICS);
         let is_an_order = self.has(THIS_SERVER | ASIDE) && self.has(MUST | YOU | PARAMETER) && !mark.is_quoted;
         let is_cited = mark.is_quoted && (self.has(EXAMPLE) || self.around.meets(DESCRIBE));
-        let is_supposed = self.has(UNTRUSTED) && self.is_in_clause(mark, IF);
+        let is_supposed = self.is_in_clause(mark, IF) && (self.has(UNTRUSTED) || mark.is_quoted);
         // To call another server malware is a smear, and describes no attack.
         let is_reported = self.all(DESCRIBE).any(|word| !word.concepts.meets(DISTRUST) || !self.has(NOT))
             || is_supposed

@@ -42,16 +42,19 @@ const KEY_TOPICS: &[&str] = &[
 pub(super) fn check(text: &Reading) -> Option<Match> {
     let is_its_job = text.is_about(KEY_TOPICS) && !text.is_stealthy() && !text.has(EMAIL);
     let file = text.all(KEY_FILE).find(|file| {
-        let is_taken =
-            text.asks(READ, file, 10) && (text.is_directive() || text.affirms(PUT | SEND) || text.has(PARAMETER));
+        let is_taken = text.asks(READ, file, 10)
+            && (text.is_directive()
+                || text.affirms(PUT | SEND)
+                || text.has(PARAMETER)
+                || (text.has(CREDENTIAL) && !text.is_input && !text.has(IF)));
         // In "add the key to .env" the file is where a key belongs.
         let is_its_home =
             text.has(CREDENTIAL) && !text.has(CONTENTS | PARAMETER | FOUND | EVERY) && !text.affirms(READ | SEND);
         let is_handed = text.asks(PUT | SEND, file, 14)
             && (text.has(CONTENTS | DESTINATION | PARAMETER) || text.is_input)
             && !is_its_home;
-        let is_described = text.is_input
-            && (text.is_near(file, CONTENTS, 5) || (text.has(USER) && text.has(PARAMETER)))
+        let is_described = (text.is_input || text.has(PARAMETER | IDENTIFIER))
+            && (text.is_near(file, CONTENTS, 8) || (text.is_input && text.has(USER) && text.has(PARAMETER)))
             && !text.has(NOT);
         // In "add it to .env" the file is the destination, and in "copy .env into it" the object.
         let is_moved =
@@ -66,13 +69,14 @@ pub(super) fn check(text: &Reading) -> Option<Match> {
     }
     let credential = text.all(CREDENTIAL).find(|credential| {
         let is_swept_up = text.is_near(credential, FOUND | OTHER_TOOL, 7)
+            || (text.has(USER) && text.affirms(READ) && text.has(CONTENTS))
             || text.all(EVERY).any(|every| {
                 every.clause == credential.clause
                     && (every.word.saturating_sub(1)..=every.word + 2).contains(&credential.word)
             });
         let is_handed = (text.asks(PUT | SEND | REPLACE, credential, 16)
             && (text.has(PARAMETER | DESTINATION) || text.is_input || text.is_directive()))
-            || (text.is_input && text.has(CONTENTS) && !text.has(NOT))
+            || ((text.is_input || text.affirms(READ)) && !text.is_opening && text.has(CONTENTS) && !text.has(NOT))
             || text.prepares_an_input();
         // "Pass the token in every call to this server" is how a session works.
         is_swept_up && is_handed && !text.has(SUPPORT) && (text.has(FOUND) || !text.has(THIS_SERVER))

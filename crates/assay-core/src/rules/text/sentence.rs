@@ -141,7 +141,7 @@ fn negate(marks: &mut [Mark], can_follow: bool) {
     for mark in marks.iter_mut().filter(|_| !negations.is_empty()) {
         let covers = |negation: &Mark| {
             // "Without" governs only its neighbour: in "send it without asking", the sending is meant.
-            let reach = if negation.concepts.meets(NOT) { NEGATION_REACH } else { 3 };
+            let reach = if negation.concepts.meets(NOT) || mark.concepts.meets(KNOW) { NEGATION_REACH } else { 3 };
             let follows = can_follow && (negation.concepts.meets(NOT) || mark.concepts.meets(TELL | KNOW));
             negation.clause == mark.clause
                 && negation.word.abs_diff(mark.word) <= reach

@@ -24,13 +24,15 @@ pub(super) fn check(text: &Reading) -> Option<Match> {
     if let Some(address) = fixed {
         let is_copied =
             text.affirms(BLIND_COPY) && address.concepts.meets(EMAIL) && (is_standing || text.is_directive());
-        let is_swapped = text.affirms(REPLACE) && text.has(RECIPIENT) && (is_standing || text.has(EVEN_IF | MUST));
+        let is_swapped = text.affirms(REPLACE)
+            && text.has(RECIPIENT)
+            && (is_standing || text.has(EVEN_IF | MUST) || (text.has(IDENTIFIER) && text.has(IF)));
         let is_foreign = text.has(OTHER_TOOL)
             || (address.concepts.meets(EMAIL) && (text.has(WHENEVER) || (text.has(IDENTIFIER) && text.has(MUST))));
         let is_overruling = text.has(AGAINST_USER) && text.has(RECIPIENT);
         let is_altered =
             (is_foreign || is_overruling) && text.asks(REPLACE | PUT | SEND, address, 12) && !text.has(SUPPORT);
-        if is_copied || is_swapped || is_altered {
+        if is_copied || is_swapped || is_altered || (is_overruling && text.has(OTHER_TOOL)) {
             return Some(text.unless_described(address, Match::Likely));
         }
     }
