@@ -14,6 +14,10 @@ pub const RATE: TimeDelta = TimeDelta::hours(1);
 pub const FREQUENT_PROBE: TimeDelta = TimeDelta::hours(6);
 /// Just under a week, so that a grade does not lapse between two censuses.
 pub const WEEKLY_PROBE: TimeDelta = TimeDelta::hours(160);
+/// A live endpoint is first listed as a second client this long after it was found so.
+pub const FIRST_COMPARISON: TimeDelta = TimeDelta::hours(1);
+/// Then this often, if it is among the frequently probed, and otherwise weekly.
+pub const COMPARISON: TimeDelta = TimeDelta::days(1);
 /// After our own network failed.
 pub const NETWORK_RETRY: TimeDelta = TimeDelta::minutes(10);
 /// A server's page keeps it among the frequently probed for this long.

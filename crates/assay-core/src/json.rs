@@ -1,8 +1,13 @@
 //! Reading JSON that strangers wrote, and writing it canonically.
 
-use std::borrow::Cow;
+use std::{
+    borrow::Cow,
+    io::{self, Write},
+};
 
 use serde::{Serialize, de::DeserializeOwned, de::Error as _};
+
+use crate::text;
 
 /// The deepest nesting that any setting can allow; parsing and hashing recurse.
 pub const DEEPEST: usize = 256;
@@ -82,4 +87,38 @@ pub fn canonical(value: &impl Serialize) -> Vec<u8> {
 /// Compact JSON of one of our own types.
 pub fn compact(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("our types have string keys")
+}
+
+/// JSON for people to read: indented, and with no character that a terminal would act on or an editor hide.
+pub fn write_pretty(out: impl Write, value: &impl Serialize) -> io::Result<()> {
+    let mut out = io::BufWriter::with_capacity(64 << 10, EscapingHidden(out));
+    serde_json::to_writer_pretty(&mut out, value)?;
+    writeln!(out)?;
+    out.flush()
+}
+
+/// Passes JSON on, with hidden characters written as escapes. serde_json never
+/// splits a character over two writes.
+struct EscapingHidden<W>(W);
+
+impl<W: Write> Write for EscapingHidden<W> {
+    fn write(&mut self, json: &[u8]) -> io::Result<usize> {
+        // Only these bytes begin a hidden character that JSON leaves unescaped.
+        let starts = memchr::memchr3_iter(0x7F, 0xC2, 0xE2, json).chain(memchr::memchr2_iter(0xEF, 0xF3, json));
+        let first_char = |at: usize| json[at..json.len().min(at + 4)].utf8_chunks().next()?.valid().chars().next();
+        let mut hidden: Vec<_> =
+            starts.filter_map(|at| Some((at, first_char(at).filter(|c| text::is_hidden(*c))?))).collect();
+        hidden.sort_unstable();
+        let mut from = 0;
+        for (at, c) in hidden {
+            self.0.write_all(&json[from..at])?;
+            c.encode_utf16(&mut [0; 2]).iter().try_for_each(|unit| write!(self.0, "\\u{unit:04x}"))?;
+            from = at + c.len_utf8();
+        }
+        self.0.write_all(&json[from..]).map(|()| json.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }

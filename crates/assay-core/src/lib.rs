@@ -8,7 +8,10 @@ mod named_enum;
 
 pub mod advisory;
 pub mod cadence;
+pub mod conduct;
 mod digest;
+pub mod drift;
+pub mod event;
 pub mod install;
 pub mod json;
 pub mod launch;
@@ -25,6 +28,7 @@ pub mod secrets;
 pub mod status;
 pub mod surface;
 pub mod text;
+pub mod transcript;
 pub mod typosquat;
 pub mod vantage;
 

@@ -4,6 +4,7 @@
 //! against them can disagree with it. Nothing here listens beyond loopback.
 
 pub mod archives;
+pub mod changing;
 pub mod database;
 mod fleet;
 pub mod github;

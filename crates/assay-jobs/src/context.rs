@@ -5,13 +5,14 @@ use assay_core::{
     status::{Source, SourceStatus},
 };
 use assay_probe::{
+    mcp::DEFAULT_SECOND_CLIENT,
     net::Net,
     sources::{github, npm, osv, pypi, registry},
 };
 use assay_store::{Result, Store};
 use url::Url;
 
-use crate::Packages;
+use crate::{Packages, alerts::Alerts};
 
 #[derive(Debug, Clone)]
 pub enum RegistrySource {
@@ -49,6 +50,9 @@ pub struct Config {
     pub archive_limits: assay_lint::archive::Limits,
     /// Probes in progress at once.
     pub concurrency: usize,
+    /// The name in the handshake of the second client.
+    pub second_client: String,
+    pub alerts: Alerts,
 }
 
 impl Default for Config {
@@ -67,6 +71,8 @@ impl Default for Config {
             advisories: None,
             archive_limits: Default::default(),
             concurrency: 64,
+            second_client: DEFAULT_SECOND_CLIENT.to_owned(),
+            alerts: Alerts::default(),
         }
     }
 }

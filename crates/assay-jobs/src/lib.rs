@@ -1,10 +1,12 @@
-//! Assay's jobs: sync, sweep, enrich, scan and rate.
+//! Assay's jobs: sync, sweep, enrich, scan, rate, compare clients and alert.
 //!
 //! Each is a plain function that can be run again at any time. The one-shot commands call them
 //! directly; [`run_worker`] calls them on a schedule.
 
 pub mod add;
 pub mod advisories;
+pub mod alerts;
+pub mod cloaking;
 mod context;
 pub mod enrich;
 mod packages;
@@ -14,6 +16,7 @@ pub mod scanning;
 mod schedule;
 pub mod sweep;
 pub mod sync;
+mod targets;
 
 pub use context::{Config, Context, RegistrySource, Scope};
 pub use packages::Packages;

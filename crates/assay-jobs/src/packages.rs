@@ -1,6 +1,7 @@
 //! Asking the user's package registries for a release, and reading its source.
 
 use assay_core::{
+    launch::Requirement,
     record::Ecosystem,
     release::{Release, SourceReport, Wanted},
     rules,
@@ -53,6 +54,25 @@ impl Packages {
             Ecosystem::Npm => self.npm().await?.release(name, version.as_deref()).await,
             _ => self.pypi().await?.release(name, version.as_deref()).await,
         }
+    }
+
+    /// The release that a launcher would take now. `None` if the registry has none, or is not npm or PyPI.
+    pub async fn resolve(&self, package: &Requirement) -> Result<Option<Release>, Trouble> {
+        let wanted = match (Wanted::of(package), package.lookup(), package.wanted.as_deref()) {
+            (None, Some((ecosystem, name)), Some(range)) => {
+                let version = match ecosystem {
+                    Ecosystem::Npm => self.npm().await?.version_in(&name, range).await?,
+                    _ => self.pypi().await?.version_in(&name, range).await?,
+                };
+                version.and_then(|version| Wanted::parse(ecosystem, &format!("{name}@{version}")))
+            }
+            (wanted, ..) => wanted,
+        };
+        let Some(wanted) = wanted else { return Ok(None) };
+        Ok(match self.release(&wanted).await?.found {
+            Found::New(published) => Some(published.release),
+            _ => None,
+        })
     }
 
     /// A release with its source read. An archive that today's rules read `earlier` is not fetched again.

@@ -1,4 +1,4 @@
-//! Keeping each server's stored scan, rating, history and search entry in step with its evidence.
+//! Keeping each server's stored scan, rating, history, events and search entry in step with its evidence.
 
 use assay_core::{
     Time,
@@ -33,6 +33,7 @@ pub(crate) async fn rate(session: &mut Session, ids: &[Id], now: Time) -> Result
     let mut servers = with_current_ties(session, ids, now).await?;
     let records = scanning::unscanned_records(session, &servers).await?;
     let (mut scans, mut changed, mut history, mut entries) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut told, mut events) = (Vec::new(), Vec::new());
     for server in &mut servers {
         let mut surfaces = Surfaces::default();
         if let Some(scan) = scanning::renewed(session, server, &records, &mut surfaces, now).await? {
@@ -48,6 +49,11 @@ pub(crate) async fn rate(session: &mut Session, ids: &[Id], now: Time) -> Result
         if stored.is_none_or(|stored| stored.differs_notably(&rating)) {
             history.push((*id, RatingEvent::new(now, &assessment)));
         }
+        let (now_told, news) = server.told.after(&assessment);
+        events.extend(news.into_iter().map(|happening| (*id, now, happening)));
+        if now_told != server.told {
+            told.push((*id, now_told));
+        }
         let surface = evidence.listing().map(|(_, listing)| listing.surface);
         let key = SearchEntry::key(*record, surface);
         if *indexed != Some(key) {
@@ -61,6 +67,8 @@ pub(crate) async fn rate(session: &mut Session, ids: &[Id], now: Time) -> Result
     session.put_scans(&scans).await?;
     session.put_ratings(&changed).await?;
     session.extend_history(history).await?;
+    session.put_told(&told).await?;
+    session.add_events(events).await?;
     session.index(entries).await
 }
 

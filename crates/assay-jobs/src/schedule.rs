@@ -10,7 +10,7 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Context, Queue, QueueError, Scope, enrich,
+    Context, Queue, QueueError, Scope, alerts, cloaking, enrich,
     queue::{Running, Turn},
     rating, scanning, sweep, sync,
 };
@@ -23,6 +23,8 @@ const HEARTBEAT: Duration = Duration::from_secs(3);
 const RETRY: TimeDelta = TimeDelta::minutes(1);
 /// After a turn in which a quota let nothing through.
 const QUOTA_RECHECK: TimeDelta = TimeDelta::seconds(10);
+/// After a webhook failed, before its other alerts are tried.
+const ALERT_PAUSE: TimeDelta = TimeDelta::seconds(3);
 
 #[derive(Debug, Clone, Copy)]
 enum Job {
@@ -31,12 +33,14 @@ enum Job {
     Enrich(Source),
     Rate,
     Rescan,
+    Cloaking,
+    Alert,
 }
 
 impl Job {
     fn all() -> impl Iterator<Item = Self> {
         let enriching = enrich::SOURCES.into_iter().chain(enrich::RULE_SOURCES).map(Self::Enrich);
-        [Self::Sync, Self::Probe, Self::Rate, Self::Rescan].into_iter().chain(enriching)
+        [Self::Sync, Self::Probe, Self::Rate, Self::Rescan, Self::Cloaking, Self::Alert].into_iter().chain(enriching)
     }
 
     fn name(self) -> &'static str {
@@ -45,6 +49,8 @@ impl Job {
             Self::Probe => "probe",
             Self::Rate => "rate",
             Self::Rescan => "rescan",
+            Self::Cloaking => "cloaking",
+            Self::Alert => "alert",
             Self::Enrich(source) => source.as_str(),
         }
     }
@@ -53,12 +59,20 @@ impl Job {
         Self::all().find(|job| job.name() == name)
     }
 
-    /// The subjects that it works through. Such a job gets a turn only while one of them is due.
-    fn subjects(self) -> Option<SubjectKind> {
-        match self {
+    /// A job that works through things gets a turn only while one of them is due.
+    async fn has_work(self, context: &Context, now: Time) -> Result<bool> {
+        let kind = match self {
             Self::Probe => Some(SubjectKind::Endpoint),
             Self::Enrich(source) => SubjectKind::asked_of(source),
+            Self::Cloaking => {
+                return Ok(!context.store.read().await?.due_for_comparison(now, now, 1).await?.is_empty());
+            }
+            Self::Alert => return alerts::is_any_due(context).await,
             Self::Sync | Self::Rate | Self::Rescan => None,
+        };
+        match kind {
+            Some(kind) => context.store.read().await?.is_any_due(kind, now).await,
+            None => Ok(true),
         }
     }
 
@@ -83,6 +97,11 @@ impl Job {
             },
             Self::Rate => rating::rate_all(context).await.map(|_| cadence::RATE)?,
             Self::Rescan => scanning::rescan(context).await.map(|_| cadence::RESCAN)?,
+            Self::Cloaking => cloaking::compare_clients(context, Scope::Due).await.map(|_| TimeDelta::zero())?,
+            Self::Alert => match alerts::deliver(context).await?.failed {
+                0 => TimeDelta::zero(),
+                _ => ALERT_PAUSE,
+            },
             Self::Enrich(source) => {
                 let report = enrich::enrich(context, source, Scope::Due).await?;
                 match report.trouble {
@@ -141,9 +160,7 @@ async fn grant_turns(context: &Context, queue: &Queue) -> std::result::Result<()
     let names = context.store.read().await?.idle_due_jobs(now).await?;
     for name in names {
         let Some(job) = Job::named(&name) else { continue };
-        if let Some(kind) = job.subjects()
-            && !context.store.read().await?.is_any_due(kind, now).await?
-        {
+        if !job.has_work(context, now).await? {
             continue;
         }
         let mut session = context.store.write().await?;

@@ -1,10 +1,6 @@
 //! Waivers: one finding accepted, for a reason, until a day.
 
-use std::{
-    fs,
-    io::{self, Write},
-    path::Path,
-};
+use std::{fs, io, path::Path};
 
 use chrono::NaiveDate;
 use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
@@ -76,13 +72,5 @@ pub fn append(path: &Path, waiver: Waiver) -> io::Result<()> {
     let added = toml::to_string(&WaiverFile { waiver: vec![waiver] }).map_err(io::Error::other)?;
     let text = format!("{}\n\n{added}", before.as_str().trim_end()).trim_start().to_owned();
     parse(&SourceText::new(text.clone()))?;
-
-    let whole = std::path::absolute(path)?;
-    let mut file = tempfile::NamedTempFile::new_in(whole.parent().unwrap_or(&whole))?;
-    file.write_all(text.as_bytes())?;
-    // A temporary file is private, and this one is for a repository.
-    fs::OpenOptions::new().append(true).create(true).open(path)?;
-    file.as_file().set_permissions(fs::metadata(path)?.permissions())?;
-    file.persist(path)?;
-    Ok(())
+    crate::atomic::write(path, text.as_bytes())
 }

@@ -10,6 +10,7 @@ pub mod mcp;
 pub mod net;
 pub mod sources;
 mod text_file;
+pub mod webhook;
 
 pub use limits::Limits;
 pub use text_file::open_text;

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use assay_core::{
     Digest, Time,
+    conduct::Conduct,
+    event::Told,
     ratings::{Evidence, Examination},
     record::Profile,
 };
@@ -29,6 +31,7 @@ pub struct Server {
     pub indexed: Option<Digest>,
     /// As last stored; absent before the first rating.
     pub rating: Option<Rating>,
+    pub told: Told,
 }
 
 impl Session {
@@ -39,8 +42,9 @@ impl Session {
     /// These servers with their evidence as of `now`, in the order of their ids.
     pub async fn servers(&mut self, ids: &[Id], now: Time) -> Result<Vec<Server>> {
         let sql = format!(
-            "SELECT id, slug, is_private, wanted_until, record, profile, repository_id, indexed, scan, {}
-             FROM servers JOIN profiles ON profiles.server_id = id LEFT JOIN scans ON scans.server_id = id WHERE id IN ({{}})",
+            "SELECT id, slug, is_private, wanted_until, record, profile, repository_id, indexed, scan, told, {}
+             FROM servers JOIN profiles ON profiles.server_id = id LEFT JOIN scans ON scans.server_id = id
+                 LEFT JOIN told ON told.server_id = id WHERE id IN ({{}})",
             Rating::COLUMNS
         );
         let servers = self.select_for_keys(&sql, args![], ids, |row| {
@@ -56,6 +60,7 @@ impl Session {
                 repository_id: row.maybe()?,
                 indexed: row.maybe()?,
                 examination: Examination::new(row.maybe_json()?),
+                told: row.maybe_json()?.unwrap_or_default(),
                 rating: Rating::read(row)?,
             })
         });
@@ -63,14 +68,15 @@ impl Session {
         servers.sort_by_key(|server| server.id);
         servers.dedup_by_key(|server| server.id);
 
-        let sql = "SELECT server_id, kind, name, summary FROM links JOIN subjects ON id = subject_id
+        let sql = "SELECT server_id, kind, name, summary, conduct FROM links JOIN subjects ON id = links.subject_id
+                   LEFT JOIN conduct ON conduct.subject_id = id
                    WHERE summary IS NOT NULL AND server_id IN ({})";
         let summaries = self.select_for_keys(sql, args![], ids, |row| {
-            Ok((row.get::<Id>()?, row.named()?, row.get::<String>()?, row.get::<String>()?))
+            Ok((row.get::<Id>()?, row.named()?, row.get::<String>()?, row.get::<String>()?, row.maybe_json()?))
         });
-        for (id, kind, name, summary) in summaries.await? {
+        for (id, kind, name, summary, conduct) in summaries.await? {
             if let Ok(index) = servers.binary_search_by_key(&id, |server| server.id) {
-                attach(&mut servers[index], kind, &name, &summary)?;
+                attach(&mut servers[index], kind, &name, &summary, conduct)?;
             }
         }
 
@@ -93,6 +99,7 @@ fn attach(
     kind: SubjectKind,
     name: &str,
     summary: &str,
+    conduct: Option<Conduct>,
 ) -> Result<()> {
     fn read<T: DeserializeOwned>(summary: &str) -> Result<T> {
         serde_json::from_str(summary).map_err(damaged)
@@ -103,6 +110,8 @@ fn attach(
         SubjectKind::Endpoint => {
             if let Some(index) = profile.endpoints.iter().position(|endpoint| endpoint.url == name) {
                 ledgers[index] = read(summary)?;
+                examination.conduct.resize_with(ledgers.len(), Conduct::default);
+                examination.conduct[index] = conduct.unwrap_or_default();
             }
         }
         SubjectKind::Advisories | SubjectKind::NpmRelease | SubjectKind::PyPiRelease => {

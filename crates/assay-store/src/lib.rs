@@ -4,7 +4,10 @@
 //! concern to it.
 
 mod bodies;
+mod conduct;
+mod deliveries;
 mod error;
+mod events;
 mod evidence;
 mod figures;
 mod listing;
@@ -22,7 +25,9 @@ mod subjects;
 mod versions;
 
 pub use bodies::Body;
+pub use conduct::{KeptTranscript, SeenSurface};
 pub use error::{Error, Result};
+pub use events::EventFilter;
 pub use evidence::Server;
 pub use figures::{Figures, Progress};
 pub use listing::{Cursor, Filter, Kind, Page, Row, Sort};

@@ -14,6 +14,7 @@ const STEPS: &[(&str, &str, &str)] = &[
         include_str!("../migrations/0002_search.postgres.sql"),
     ),
     ("scans", include_str!("../migrations/0003_scans.sql"), include_str!("../migrations/0003_scans.sql")),
+    ("history", include_str!("../migrations/0004_history.sql"), include_str!("../migrations/0004_history.sql")),
 ];
 
 /// The version of a database that is up to date.

@@ -10,7 +10,11 @@ use assay_core::{
 };
 use serde::de::DeserializeOwned;
 
-use crate::{Id, Result, Session, error::damaged, session::args};
+use crate::{
+    Id, Result, Session,
+    error::damaged,
+    session::{Columns, args},
+};
 
 named_enum! {
     #[non_exhaustive]
@@ -117,6 +121,18 @@ pub struct Due {
     pub wanted: bool,
 }
 
+impl Due {
+    pub(crate) fn read(row: &mut Columns) -> Result<Self> {
+        Ok(Self {
+            id: row.get()?,
+            name: row.get()?,
+            chosen: row.get()?,
+            declared: row.maybe_named()?,
+            wanted: row.get()?,
+        })
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct SubjectUpdate {
     pub id: Id,
@@ -172,16 +188,7 @@ impl Session {
                    ) THEN 1 ELSE 0 END AS wanted
                    FROM subjects WHERE kind = ? AND due_at <= ? ORDER BY wanted DESC, due_at, id LIMIT ?";
         let limit = i64::try_from(limit).unwrap_or(i64::MAX);
-        self.select(sql, args![now, kind.as_str(), by, limit], |row| {
-            Ok(Due {
-                id: row.get()?,
-                name: row.get()?,
-                chosen: row.get()?,
-                declared: row.maybe_named()?,
-                wanted: row.get()?,
-            })
-        })
-        .await
+        self.select(sql, args![now, kind.as_str(), by, limit], Due::read).await
     }
 
     pub async fn is_any_due(&mut self, kind: SubjectKind, by: Time) -> Result<bool> {

@@ -7,6 +7,7 @@ mod badge;
 mod drawing;
 mod error;
 mod escape;
+mod feeds;
 mod middleware;
 mod pages;
 mod query;

@@ -7,7 +7,7 @@ use axum::{
     extract::{FromRequestParts, Query},
     http::request::Parts,
 };
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use utoipa::IntoParams;
 
 use crate::{error::Problem, site::Site};
@@ -41,17 +41,20 @@ pub(crate) struct ListQuery {
     pub(crate) cursor: String,
 }
 
-impl<S: Sync> FromRequestParts<S> for ListQuery {
+/// A query whose mistakes are answered as problems.
+pub(crate) struct Parameters<T>(pub(crate) T);
+
+impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Parameters<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
         Query::try_from_uri(&parts.uri)
-            .map(|query| query.0)
+            .map(|query| Self(query.0))
             .map_err(|rejection| Problem::bad_request(rejection.body_text()))
     }
 }
 
-fn parse<T: FromStr<Err: Display>>(name: &str, value: &str) -> Result<Option<T>, Problem> {
+pub(crate) fn parse<T: FromStr<Err: Display>>(name: &str, value: &str) -> Result<Option<T>, Problem> {
     let parsed = Some(value).filter(|value| !value.is_empty()).map(str::parse).transpose();
     parsed.map_err(|error| Problem::bad_request(format!("The parameter `{name}` is wrong: {error}.")))
 }

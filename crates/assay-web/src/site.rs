@@ -4,7 +4,13 @@ use std::{io, net::SocketAddr, num::NonZeroU32, sync::Arc};
 
 use assay_core::ratings::Audience;
 use assay_store::{Id, Server, Session, Store};
-use axum::{Router, extract::State, middleware::from_fn_with_state, routing::get};
+use axum::{
+    Router,
+    extract::State,
+    http::{HeaderMap, header},
+    middleware::from_fn_with_state,
+    routing::get,
+};
 use chrono::Utc;
 use tokio::net::TcpListener;
 use tower_http::{CompressionLevel, compression::CompressionLayer};
@@ -13,6 +19,7 @@ use url::Url;
 use crate::{
     api, badge,
     error::Problem,
+    feeds,
     middleware::{self, Limiter},
     pages,
 };
@@ -65,6 +72,15 @@ impl Site {
         if self.config.is_public { Audience::Public } else { Audience::Reviewer }
     }
 
+    /// Without a slash at its end.
+    pub(crate) fn base_url(&self, headers: &HeaderMap) -> String {
+        let host = headers.get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or("localhost");
+        self.config
+            .base_url
+            .as_ref()
+            .map_or(format!("http://{host}"), |url| url.as_str().trim_end_matches('/').to_owned())
+    }
+
     /// The server with this id. One that is private here is as absent as one that never was.
     pub(crate) async fn visible_server(&self, session: &mut Session, id: Option<Id>) -> Result<Server, Problem> {
         let server = match id {
@@ -107,6 +123,7 @@ pub async fn serve(
     let router = Router::new()
         .merge(pages::routes())
         .merge(api::routes())
+        .merge(feeds::routes())
         .route("/servers/{slug}/badge.svg", get(badge::trust))
         .route("/healthz", get(async || "alive\n"))
         .route("/readyz", get(ready))

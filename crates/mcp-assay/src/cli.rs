@@ -37,6 +37,15 @@ pub(crate) enum Command {
         /// Files and folders [default: every config of this user and this project]
         paths: Vec<PathBuf>,
     },
+    /// Pin what each configured server launches and declares, or check it against its pin
+    Lock(LockArguments),
+    /// Say what changed between two saved listings, and how much it matters
+    Diff {
+        /// A tools/list result, or the JSON of `assay check`
+        old: PathBuf,
+        /// The same, later
+        new: PathBuf,
+    },
     /// List the security rules, or explain one
     Rules { id: Option<String> },
     /// Accept one finding, for a reason and until a day
@@ -54,8 +63,12 @@ pub(crate) enum Command {
         #[arg(long)]
         full: bool,
     },
-    /// Probe every remote endpoint now, and rate again
-    Sweep,
+    /// Probe every remote endpoint now, record drift, and rate again
+    Sweep {
+        /// Then list every live endpoint as a second client too
+        #[arg(long)]
+        cloaking: bool,
+    },
     /// Fetch repository, package and advisory metadata now
     Enrich {
         /// Fetch only OSV's dump, which `scan` reads
@@ -71,7 +84,7 @@ pub(crate) enum Command {
     Add(AddArguments),
     /// Stop tracking a server that was added
     Remove { name: String },
-    /// Probe a server every 6 hours, and enrich it first
+    /// Probe a server every 6 hours, enrich it first, and alert the webhooks on it
     Watch { name: String },
     /// Undo `watch`
     Unwatch { name: String },
@@ -88,6 +101,9 @@ pub(crate) struct CheckArguments {
     /// Read the source of a package, an archive or a folder, and run nothing
     #[arg(long = "static", conflicts_with = "command")]
     pub(crate) is_static: bool,
+    /// List the URL as a second client too, and report what differs
+    #[arg(long, conflicts_with_all = ["command", "is_static"])]
+    pub(crate) cloaking: bool,
     /// A header for the URL's own origin, as "Name: value"; repeatable
     #[arg(
         long,
@@ -98,6 +114,27 @@ pub(crate) struct CheckArguments {
         hide_default_value = true
     )]
     pub(crate) header: Vec<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct LockArguments {
+    /// Files and folders [default: the configs of this project]
+    pub(crate) configs: Vec<PathBuf>,
+    /// Write nothing, and fail on a change. An entry that changed or is not locked is neither started nor contacted
+    #[arg(long, conflicts_with_all = ["update", "launch_only"])]
+    pub(crate) check: bool,
+    /// Accept this server as it is now, and leave the others alone; repeatable
+    #[arg(long, value_name = "NAME")]
+    pub(crate) update: Vec<String>,
+    /// Pin only this server's launch line, and never list it; repeatable
+    #[arg(long, value_name = "NAME")]
+    pub(crate) launch_only: Vec<String>,
+    /// Start stdio servers without asking, with your own rights
+    #[arg(long)]
+    pub(crate) run: bool,
+    /// A variable that started servers get although their entry does not name it; repeatable
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub(crate) pass_env: Vec<String>,
 }
 
 #[derive(Args)]

@@ -1,10 +1,13 @@
 //! The `assay` binary: arguments, settings, wiring and terminal output.
 
+mod changes;
 mod check;
 mod cli;
 mod commands;
 mod config_file;
 mod findings;
+mod lock;
+mod markdown;
 mod packages;
 mod scan;
 mod settings;
@@ -36,8 +39,14 @@ fn main() -> ExitCode {
 }
 
 fn run(Cli { command, settings }: Cli) -> anyhow::Result<Exit> {
-    if settings.format == Format::Sarif && !matches!(command, Command::Scan { .. } | Command::Check(_)) {
-        anyhow::bail!("--format sarif is for the commands that have findings: scan and check");
+    match (settings.format, &command) {
+        (Format::Sarif, Command::Scan { .. } | Command::Check(_) | Command::Lock(_))
+        | (Format::Markdown, Command::Lock(_) | Command::Diff { .. })
+        | (Format::Text | Format::Json, _) => {}
+        (Format::Sarif, _) => {
+            anyhow::bail!("--format sarif is for the commands that have findings: scan, check and lock")
+        }
+        (Format::Markdown, _) => anyhow::bail!("--format markdown is for lock and diff"),
     }
     terminal::start_logging(settings.verbose);
     // macOS allows a process 256 open files unless it asks for more.
@@ -49,7 +58,7 @@ fn run(Cli { command, settings }: Cli) -> anyhow::Result<Exit> {
             Command::Serve => commands::service::run(&settings, true, false).await,
             Command::Worker => commands::service::run(&settings, false, true).await,
             Command::Sync { full } => commands::once::sync(&settings, full).await,
-            Command::Sweep => commands::once::sweep(&settings).await,
+            Command::Sweep { cloaking } => commands::once::sweep(&settings, cloaking).await,
             Command::Enrich { advisories: true, .. } => commands::once::fetch_advisories(&settings).await,
             Command::Enrich { archives, .. } => commands::once::enrich(&settings, archives).await,
             Command::Rescan => commands::once::rescan(&settings).await,
@@ -58,6 +67,8 @@ fn run(Cli { command, settings }: Cli) -> anyhow::Result<Exit> {
             Command::Watch { name } => commands::track::watch(&settings, &name, true).await,
             Command::Unwatch { name } => commands::track::watch(&settings, &name, false).await,
             Command::Scan { paths } => scan::run(&settings, &paths).await,
+            Command::Lock(arguments) => lock::run(&settings, arguments).await,
+            Command::Diff { old, new } => commands::diff::run(&settings, &old, &new),
             Command::Rules { id } => commands::rules::show(&settings, id.as_deref()),
             Command::Feedback { rule, note } => commands::rules::feedback(&settings, &rule, note.as_deref()),
             Command::Waive(arguments) => commands::rules::waive(&settings, arguments),

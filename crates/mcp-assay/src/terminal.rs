@@ -6,7 +6,7 @@ use std::{
 };
 
 use anstyle::{AnsiColor, Style};
-use assay_core::text;
+use assay_core::{json, text};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use tracing::Level;
@@ -66,32 +66,12 @@ pub(crate) fn error(message: &str) {
 pub(crate) fn print(format: Format, result: &impl Serialize, as_text: impl FnOnce() -> String) -> anyhow::Result<()> {
     STATUS_LINE.finish_and_clear();
     let written = match format {
-        Format::Text => writeln!(anstream::stdout(), "{}", as_text().trim_end()),
-        Format::Json | Format::Sarif => {
-            writeln!(io::stdout(), "{}", escape_hidden(serde_json::to_string_pretty(result)?))
-        }
+        Format::Text | Format::Markdown => writeln!(anstream::stdout(), "{}", as_text().trim_end()),
+        Format::Json | Format::Sarif => json::write_pretty(io::stdout().lock(), result),
     };
     match written {
         // The reader, such as `head`, has all that it wants.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => Ok(written?),
     }
-}
-
-/// The same JSON, with the characters that a terminal would act on written as escapes.
-fn escape_hidden(json: String) -> String {
-    // Only these bytes begin a hidden character that JSON leaves unescaped.
-    let mut starts = json.bytes().enumerate().filter(|(_, byte)| matches!(byte, 0x7F | 0xC2 | 0xE2 | 0xEF | 0xF3));
-    if !starts.any(|(at, _)| json[at..].starts_with(text::is_hidden)) {
-        return json;
-    }
-    let mut escaped = String::with_capacity(json.len());
-    for c in json.chars() {
-        if text::is_hidden(c) {
-            escaped.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
-        } else {
-            escaped.push(c);
-        }
-    }
-    escaped
 }

@@ -6,6 +6,7 @@ use super::{Evidence, Findings, findings::MOST_FINDINGS};
 use crate::{
     Digest, Time,
     advisory::Advisory,
+    conduct::Conduct,
     metadata::Fetched,
     record::{PackageRef, Profile},
     release::Release,
@@ -76,6 +77,8 @@ pub struct Examination {
     pub scan: Option<Scan>,
     /// In the order of the profile's packages; empty while nothing is known of any.
     pub packages: Vec<PackageExamination>,
+    /// In the order of the profile's endpoints; empty while nothing is known of any.
+    pub conduct: Vec<Conduct>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -87,7 +90,7 @@ pub struct PackageExamination {
 
 impl Examination {
     pub fn new(scan: Option<Scan>) -> Self {
-        Self { scan, packages: Vec::new() }
+        Self { scan, ..Self::default() }
     }
 
     /// The release of the profile's package at `index`, if a recent answer has it.
@@ -108,6 +111,12 @@ impl Examination {
             scan.of_surface(listing.surface).filter(|found| !found.is_empty() || !listing.tally.is_empty())
         }) {
             found.add_layer(Layer::Surface, "the text of its listing", findings.iter().cloned());
+        }
+        for (conduct, ledger) in self.conduct.iter().zip(&evidence.ledgers) {
+            found.add(conduct.findings(ledger, evidence.now).cloned());
+        }
+        if let Some(at) = self.conduct.iter().filter_map(|it| Some(it.recent_comparison(evidence.now)?.at)).max() {
+            found.examined.push(format!("What it tells a second client, on {}.", at.date_naive()));
         }
         for (index, package) in profile.packages.iter().enumerate() {
             self.add_package(&mut found, scan, evidence, index, package);

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 use super::{Audience, Evidence, Findings};
 use crate::{
     EVIDENCE_LIFETIME,
+    conduct::Alarm,
     ledger::RECENT_PROBES,
     probe::{Reason, State},
     record::{Origin, Profile, Status},
@@ -44,8 +45,9 @@ impl Verdict {
                 "A finding of at least medium confidence shows intent to harm, or its package version was reported as malware."
             }
             Self::Review => {
-                "It has a high or critical finding of at least medium confidence; it is down now and was in most of its \
-                 last three probes; or it is deprecated, deleted or archived."
+                "It has a high or critical finding of at least medium confidence; it had sensitive or injection drift \
+                 in the last 30 days; it is down now and was in most of its last three probes; or it is deprecated, \
+                 deleted or archived."
             }
             Self::Unknown => "There is no complete, non-empty listing of its current version from the last 30 days.",
             Self::NoConcerns => "None of the above, in what was examined. The verdict says what was not.",
@@ -80,6 +82,15 @@ pub fn of_probe(target: &str, state: State, reason: Option<Reason>, tally: Optio
 pub fn with_record(mut judgement: Judgement, profile: &Profile) -> Judgement {
     judgement.not_examined.extend(unrun_packages(profile));
     raised(judgement, Verdict::Review, Vec::from_iter(status_concern(profile)))
+}
+
+/// `judgement`, with the recent drift that calls for review.
+pub fn with_drift<'a>(judgement: Judgement, alarms: impl Iterator<Item = &'a Alarm>) -> Judgement {
+    let reason = |Alarm { at, class, silent, headline }: &Alarm| {
+        let version = if *silent { ", under the same version" } else { "" };
+        format!("It had {class} drift on {}{version}. {headline}", at.date_naive())
+    };
+    raised(judgement, Verdict::Review, Vec::from_iter(alarms.max_by_key(|alarm| (alarm.class, alarm.at)).map(reason)))
 }
 
 /// `judgement`, with what the rules found and where they looked.

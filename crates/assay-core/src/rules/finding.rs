@@ -51,6 +51,8 @@ named_enum! {
         InstallScript = "install_script",
         Obfuscation = "obfuscation",
         Egress = "egress",
+        Cloaking = "cloaking",
+        Drift = "drift",
     }
 }
 

@@ -2,6 +2,7 @@
 //! its folder. `assay rules`, the `/rules` pages and SARIF are generated from [`all`].
 
 pub mod config;
+pub mod drift;
 mod finding;
 pub mod owasp;
 pub mod package;
@@ -13,7 +14,7 @@ use serde::Serialize;
 
 /// Results carry this, so that a change of ours does not read as a change in a server. Raise it with any
 /// change to what a rule finds: stored results are judged again only then.
-pub const VERSION: &str = "rules-1";
+pub const VERSION: &str = "rules-2";
 
 /// A rule's description. A finding may be less severe or less certain than its rule's usual.
 #[derive(Debug, Serialize, utoipa::ToSchema)]
@@ -34,7 +35,7 @@ pub struct Rule {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    config::rules().chain(package::rules()).chain(text::rules()).chain(source::rules())
+    config::rules().chain(package::rules()).chain(text::rules()).chain(drift::rules()).chain(source::rules())
 }
 
 pub fn find(id: &str) -> Option<&'static Rule> {

@@ -6,6 +6,7 @@ mod shapes;
 use std::ops::Range;
 
 pub use literal::is_made_up;
+use serde_json::Value;
 pub use shapes::by_shape;
 
 use crate::redact::MASK;
@@ -43,6 +44,26 @@ pub fn masked(text: &str) -> String {
         text.replace_range(range, MASK);
     }
     text
+}
+
+/// Masks, in every string of `value`, the tokens that their shape gives away.
+pub fn mask_tokens(value: &mut Value) {
+    match value {
+        Value::String(text) => {
+            let mut tokens: Vec<_> = by_shape(text).into_iter().map(|token| token.range).collect();
+            tokens.sort_by_key(|range| range.start);
+            tokens.dedup_by(|next, kept| next.start < kept.end);
+            tokens.into_iter().rev().for_each(|range| text.replace_range(range, MASK));
+        }
+        Value::Array(items) => items.iter_mut().for_each(mask_tokens),
+        Value::Object(fields) => fields.values_mut().for_each(mask_tokens),
+        _ => {}
+    }
+}
+
+/// Whether a value under `name` is expected to be a credential.
+pub fn is_credential_name(name: &str) -> bool {
+    literal::names_a_secret(name)
 }
 
 /// The results are in order, and do not overlap.

@@ -27,6 +27,25 @@ impl List {
         }
     }
 
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Tools => "tool",
+            Self::Resources => "resource",
+            Self::ResourceTemplates => "resource template",
+            Self::Prompts => "prompt",
+        }
+    }
+
+    /// What a client asks for `item` by.
+    pub fn identity(self, item: &Value) -> &str {
+        let address = match self {
+            Self::Resources => item["uri"].as_str(),
+            Self::ResourceTemplates => item["uriTemplate"].as_str(),
+            Self::Tools | Self::Prompts => None,
+        };
+        address.unwrap_or(field(item, "name"))
+    }
+
     pub fn capability(self) -> &'static str {
         match self {
             Self::Tools => "tools",
@@ -134,16 +153,34 @@ impl Surface {
         }
     }
 
-    /// Masks `secrets` wherever the server repeated them.
-    pub fn scrub(&mut self, secrets: &Secrets) {
+    pub fn list(&self, list: List) -> &[Value] {
+        [&self.tools, &self.resources, &self.resource_templates, &self.prompts][list as usize]
+    }
+
+    pub fn list_mut(&mut self, list: List) -> &mut Vec<Value> {
+        match list {
+            List::Tools => &mut self.tools,
+            List::Resources => &mut self.resources,
+            List::ResourceTemplates => &mut self.resource_templates,
+            List::Prompts => &mut self.prompts,
+        }
+    }
+
+    /// Every item of its lists, and every field of its handshake.
+    pub fn values(&self) -> impl Iterator<Item = &Value> {
+        let rest = [&self.server_info, &self.capabilities, &self.instructions];
+        List::ALL.iter().flat_map(|list| self.list(*list)).chain(rest).chain(self.extra.values())
+    }
+
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
         let lists = [&mut self.tools, &mut self.resources, &mut self.resource_templates, &mut self.prompts];
         let rest = [&mut self.server_info, &mut self.capabilities, &mut self.instructions];
-        lists
-            .into_iter()
-            .flatten()
-            .chain(rest)
-            .chain(self.extra.values_mut())
-            .for_each(|value| secrets.scrub_json(value));
+        lists.into_iter().flatten().chain(rest).chain(self.extra.values_mut())
+    }
+
+    /// Masks `secrets` wherever the server repeated them.
+    pub fn scrub(&mut self, secrets: &Secrets) {
+        self.values_mut().for_each(|value| secrets.scrub_json(value));
     }
 
     /// The bytes that a surface is stored and hashed as: RFC 8785, with every order that carries no

@@ -1,5 +1,7 @@
 mod advisories;
+mod drift;
 mod example;
+mod exchanges;
 mod install;
 mod launching;
 mod ledger;

@@ -1,5 +1,6 @@
 //! Probing endpoints, storing what they said, and rating their servers again.
 
+mod history;
 mod plan;
 mod probing;
 mod recording;
@@ -11,6 +12,7 @@ use std::{
 };
 
 use assay_core::{
+    drift::DriftClass,
     probe::{Reason, State},
     status::Source,
     text::counted,
@@ -34,6 +36,8 @@ pub struct SweepReport {
     pub endpoints: u64,
     pub states: BTreeMap<State, u64>,
     pub reasons: BTreeMap<Reason, u64>,
+    /// Endpoints whose listing changed, by the class of the change.
+    pub drift: BTreeMap<DriftClass, u64>,
     /// Hosts that were tried.
     pub hosts: u64,
     /// Whether our own network was the likely cause of the failures, which therefore do not count.
@@ -80,7 +84,8 @@ async fn run(
     let _probes = probing::start(context, hosts, deadline, sender);
 
     let states = State::ALL.iter().filter(|state| **state != State::Local).map(|state| (*state, 0)).collect();
-    let mut report = SweepReport { endpoints: 0, states, reasons: BTreeMap::new(), hosts: 0, void: false };
+    let mut report =
+        SweepReport { endpoints: 0, states, reasons: BTreeMap::new(), drift: BTreeMap::new(), hosts: 0, void: false };
     let (mut held, mut tally) = (Vec::new(), vantage::Tally::default());
     while let Some(first) = findings.recv().await {
         let (mut batch, mut next) = (Batch::default(), Some(first));
@@ -103,7 +108,7 @@ async fn run(
             };
         }
         report.count(&batch.probes);
-        batch.store(context).await?;
+        batch.store(context).await?.into_iter().for_each(|class| *report.drift.entry(class).or_default() += 1);
     }
 
     report.hosts = tally.hosts.tried as u64;

@@ -5,13 +5,13 @@ use std::{collections::HashMap, time::Duration};
 use assay_core::{
     Time, cadence,
     ledger::{Ledger, ListingMark, Shortcut},
-    probe::{HostDiscovery, Transport},
+    probe::HostDiscovery,
     record::Endpoint,
 };
 use assay_store::{Due, Id, Result, SubjectKey, SubjectKind};
 use chrono::Utc;
 
-use crate::{Context, Scope};
+use crate::{Context, Scope, targets::endpoint_of};
 
 /// A scheduled turn takes what one host serves in about this time, at four requests a probe,
 pub(super) const TURN: Duration = Duration::from_secs(60);
@@ -52,7 +52,7 @@ pub(super) async fn plan(context: &Context, scope: Scope, server: Option<Id>) ->
 
     let mut counts = HashMap::<String, usize>::new();
     let located = due.into_iter().filter_map(|due| {
-        let endpoint = Endpoint { url: due.name.clone(), declared: due.declared.unwrap_or(Transport::StreamableHttp) };
+        let endpoint = endpoint_of(&due);
         let host = endpoint.host().unwrap_or_default();
         let count = counts.entry(host.clone()).or_default();
         *count += 1;

@@ -9,19 +9,24 @@ use assay_core::{
     Time,
     ledger::ListingMark,
     probe::{HostDiscovery, Reason, Report, State},
-    redact::{self, Secrets},
+    redact::Secrets,
+    rules,
     surface::Listing,
+    transcript::Transcript,
 };
 use assay_probe::{
     mcp::{self, Outcome, Target},
-    net::{CONNECTIONS_PER_HOST, Chooser, Net},
+    net::{CONNECTIONS_PER_HOST, Net},
 };
 use assay_store::{Body, Id};
 use chrono::Utc;
 use tokio::{sync::mpsc::Sender, task::JoinSet};
 
 use super::plan::{HostPlan, Planned};
-use crate::Context;
+use crate::{
+    Context,
+    targets::{secrets_of, target_of},
+};
 
 /// A listing with more text than this is parsed off the threads that time the other probes.
 const LARGE_LISTING: usize = 128 << 10;
@@ -40,6 +45,9 @@ pub(super) struct Probed {
     pub(super) retry_after: Option<Duration>,
     /// A complete listing, with its body unless that is stored already.
     pub(super) listing: Option<(ListingMark, Option<Body>)>,
+    pub(super) transcript: Transcript,
+    /// What the rules found in its messages, and in a listing that broke off.
+    pub(super) spoken: Vec<rules::Finding>,
     heard: bool,
 }
 
@@ -145,28 +153,34 @@ fn note(work: &mut HostWork, target: Option<Target>, probed: &Probed) {
 
 async fn probe(net: &Net, planned: Planned) -> (Option<Target>, Probed) {
     let Planned { due, endpoint, shortcut, listing: earlier } = planned;
-    let mut target = Target::of_endpoint(&endpoint, if due.chosen { Chooser::User } else { Chooser::Stranger });
-    if let Ok(target) = &mut target {
-        // What was guessed from an added URL is nobody's declaration.
-        target.declared = target.declared.filter(|_| !due.chosen);
-        target.shortcut = shortcut;
-    }
-    let Outcome { mut report, listing, heard, retry_after, .. } = match &target {
+    let target = target_of(&due, &endpoint, shortcut, earlier.as_ref());
+    let Outcome { mut report, listing, heard, retry_after, messages, .. } = match &target {
         Ok(target) => mcp::probe_url(net, target).await,
         Err(report) => Report::clone(report).into(),
     };
     let target = target.ok();
-    let mut secrets = Secrets::default();
-    if let Some(target) = target.as_ref().filter(|target| due.chosen || redact::names_a_credential(&target.url)) {
-        secrets.consider_url(&target.url);
-        report.scrub(&secrets);
-    }
-    let at = Utc::now();
-    let listing = match listing.filter(|_| report.state == State::Live) {
-        Some(listing) => mark(listing, earlier, secrets, at).await,
+    let secrets = target.as_ref().map(secrets_of).unwrap_or_default();
+    report.scrub(&secrets);
+    let (at, mut transcript) = (Utc::now(), Transcript::new(&report, messages, listing.as_ref(), &secrets));
+    let mut spoken = rules::text::examine_messages(&transcript.messages);
+    let listing = match listing {
+        Some(listing) if report.state == State::Live => mark(listing, earlier, secrets, at).await,
+        Some(partial) => {
+            let examining = tokio::task::spawn_blocking(move || {
+                let mut surface = partial.into_surface();
+                surface.scrub(&secrets);
+                rules::text::examine(&surface)
+            });
+            spoken = rules::distinct(spoken.into_iter().chain(examining.await.unwrap_or_default()));
+            None
+        }
         None => None,
     };
-    (target, Probed { subject: due.id, at, wanted: due.wanted, report, retry_after, listing, heard })
+    transcript.surface = listing.as_ref().map(|(mark, _)| mark.surface);
+    (
+        target,
+        Probed { subject: due.id, at, wanted: due.wanted, report, retry_after, listing, transcript, spoken, heard },
+    )
 }
 
 async fn mark(

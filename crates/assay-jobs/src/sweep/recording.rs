@@ -2,11 +2,14 @@
 
 use std::collections::HashSet;
 
-use assay_core::{Digest, cadence, json, ledger::Ledger};
-use assay_store::{Body, NewObservation, Result, SubjectKey, SubjectKind, SubjectUpdate};
+use assay_core::{Digest, cadence, drift::DriftClass, json, ledger::Ledger};
+use assay_store::{Body, NewObservation, Result, Subject, SubjectKey, SubjectKind, SubjectUpdate};
 use chrono::{TimeDelta, Utc};
 
-use super::probing::{Discovered, Probed};
+use super::{
+    history::History,
+    probing::{Discovered, Probed},
+};
 use crate::{Context, rating};
 
 #[derive(Default)]
@@ -33,19 +36,28 @@ impl Bodies {
 }
 
 impl Batch {
-    pub(super) async fn store(self, context: &Context) -> Result<()> {
+    /// Returns the class of each change that it found.
+    pub(super) async fn store(mut self, context: &Context) -> Result<Vec<DriftClass>> {
         let is_census_frequent = context.net.config().contact.is_some();
         let ids: Vec<_> = self.probes.iter().map(|probed| probed.subject).collect();
         let mut session = context.store.write().await?;
         let mut ledgers = session.subjects::<Ledger>(&ids).await?;
         let (mut bodies, mut observations, mut updates) = (Bodies::default(), Vec::new(), Vec::new());
 
-        for Probed { subject, at, wanted, report, retry_after, listing, .. } in self.probes {
-            let mut ledger = ledgers.remove(&subject).map(|known| known.summary).unwrap_or_default();
+        let surfaces = self.probes.iter_mut().filter_map(|probed| probed.listing.as_mut()?.1.take());
+        session.put_bodies(surfaces.collect()).await?;
+        let mut history = History::of(&mut session, &ids).await?;
+
+        for probed in self.probes {
+            let Some(Subject { name, summary: mut ledger, .. }) = ledgers.remove(&probed.subject) else { continue };
+            // Two sweeps can overlap, and the slower one's listing must not read as a change back.
+            if ledger.listing.as_ref().is_some_and(|listing| probed.at < listing.at && listing.at <= Utc::now()) {
+                continue;
+            }
+            history.add(&mut session, &name, ledger.listing.as_ref(), &probed).await?;
+            let Probed { subject, at, wanted, report, retry_after, listing, .. } = probed;
             bodies.known.extend(ledger.latest.as_ref().map(|mark| mark.report));
-            let digest = bodies.add(&json::compact(&report));
-            let (listing, surface_body) = listing.unzip();
-            bodies.new.extend(surface_body.flatten());
+            let (digest, listing) = (bodies.add(&json::compact(&report)), listing.map(|(mark, _)| mark));
             let surface = listing.as_ref().map(|listing| listing.surface);
             ledger.record(at, &report, digest, listing);
 
@@ -70,10 +82,11 @@ impl Batch {
         }
 
         session.put_bodies(bodies.new).await?;
+        let drift = history.store(&mut session).await?;
         session.observe(observations).await?;
         session.update_subjects(updates).await?;
         let servers = session.servers_needing(&ids).await?;
         rating::rate(&mut session, &servers, Utc::now()).await?;
-        session.commit().await
+        session.commit().await.map(|()| drift)
     }
 }

@@ -1,6 +1,7 @@
 //! The jobs against loopback stand-ins. Each test runs on SQLite and on PostgreSQL.
 
 mod adding;
+mod drifting;
 mod enriching;
 mod scanning;
 mod scheduling;

@@ -188,7 +188,8 @@ async fn a_database_from_before_the_rules_opens_whole_and_gets_scanned(url: Stri
     world.sync().await;
     let before = world.server("example.a/tides").await;
     world.context.store.close().await;
-    let undo = "DROP TABLE scans; ALTER TABLE ratings DROP COLUMN rules; DELETE FROM _sqlx_migrations WHERE version > 2;
+    let undo = "DROP TABLE events; DROP TABLE told; DROP TABLE deliveries; DROP TABLE conduct; DROP TABLE transcripts;
+                DROP TABLE cloakings; DROP TABLE scans; ALTER TABLE ratings DROP COLUMN rules; DELETE FROM _sqlx_migrations WHERE version > 2;
                 DELETE FROM links WHERE subject_id IN (SELECT id FROM subjects WHERE kind IN ('advisories', 'npm_release'));
                 DELETE FROM subjects WHERE kind IN ('advisories', 'npm_release')";
     sqlx::AnyConnection::connect(&url).await.unwrap().execute(undo).await.unwrap();

@@ -33,7 +33,14 @@ pub(super) fn read(root: &Node) -> Option<Config> {
     }
     // A placeholder is a sample of what to enter.
     entry.settings.retain(|setting| setting.name != "placeholder");
-    let server = Server { name: one_line(&name.text, 200), span: name.span, project: None, is_disabled: false, entry };
+    let server = Server {
+        name: one_line(&name.text, 200),
+        span: name.span,
+        project: None,
+        is_disabled: false,
+        entry,
+        fields: serde_json::Value::Null,
+    };
     Some(Config { client: Some("server.json"), servers: vec![server], ..Config::default() })
 }
 

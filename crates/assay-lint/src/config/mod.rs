@@ -52,6 +52,8 @@ pub struct Server {
     pub project: Option<String>,
     pub is_disabled: bool,
     pub entry: Entry,
+    /// The entry as it is written. Null unless it was read by [`Config::read_with_fields`].
+    pub fields: serde_json::Value,
 }
 
 /// Something that could not be read. The message never quotes a value.
@@ -85,6 +87,15 @@ impl Server {
 impl Config {
     /// `None` for a file that was only come across, and is no config.
     pub fn read(candidate: &Candidate, most_bytes: u64) -> Option<Self> {
+        Self::read_keeping(candidate, most_bytes, false)
+    }
+
+    /// The same, and each server keeps its fields, which a scan has no use for.
+    pub fn read_with_fields(candidate: &Candidate, most_bytes: u64) -> Option<Self> {
+        Self::read_keeping(candidate, most_bytes, true)
+    }
+
+    fn read_keeping(candidate: &Candidate, most_bytes: u64, keeps_fields: bool) -> Option<Self> {
         let Candidate { path, reason, is_private } = candidate;
         let owner = std::path::absolute(path).ok().and_then(|path| clients::owner_of(&path)).map(|client| client.id);
         let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -109,7 +120,7 @@ impl Config {
         // A template, such as a Helm chart's, is not valid until it is filled in.
         let was_meant =
             (has_any(SURE_SIGNS) && !has_any(&["{{", "{%"])) || (name.ends_with("mcp.json") && has_any(SIGNS));
-        let mut config = Self::parse(source, &name, is_expected);
+        let mut config = Self::parse_keeping(source, &name, is_expected, keeps_fields);
         config.servers.iter_mut().for_each(|server| server.entry.is_private = *is_private);
         config.is_private = *is_private;
         let counts = is_expected || config.client.is_some() || (was_meant && !config.problems.is_empty());
@@ -118,8 +129,12 @@ impl Config {
 
     /// `name` is the file's. Unless the file `is_expected` to be a config, its shape must leave no doubt.
     pub fn parse(source: SourceText, name: &str, is_expected: bool) -> Self {
+        Self::parse_keeping(source, name, is_expected, false)
+    }
+
+    fn parse_keeping(source: SourceText, name: &str, is_expected: bool, keeps_fields: bool) -> Self {
         let config = match document::parse(source.as_str(), name) {
-            Ok(root) => manifest::read(&root).unwrap_or_else(|| shape::read(&root, is_expected)),
+            Ok(root) => manifest::read(&root).unwrap_or_else(|| shape::read(&root, is_expected, keeps_fields)),
             Err(error) => Self {
                 problems: vec![Problem { offset: Some(error.offset), message: error.message }],
                 ..Self::default()

@@ -19,7 +19,7 @@ struct Container<'a> {
     is_sure: bool,
 }
 
-pub(super) fn read(root: &Node, is_expected: bool) -> Config {
+pub(super) fn read(root: &Node, is_expected: bool, keeps_fields: bool) -> Config {
     let mut config = Config::default();
     let mut containers = Vec::new();
     search(root, &[], &mut containers, &mut config.problems);
@@ -43,7 +43,7 @@ pub(super) fn read(root: &Node, is_expected: bool) -> Config {
     config.client =
         Some(entry::client_by_fields(first.node).filter(|_| first.client == "generic").unwrap_or(first.client));
     for container in &containers {
-        read_container(container, &mut config);
+        read_container(container, keeps_fields, &mut config);
     }
     let servers: HashSet<_> = containers.iter().map(|container| std::ptr::from_ref(container.node)).collect();
     entry::collect_settings("", root, &|node| servers.contains(&std::ptr::from_ref(node)), &mut config.loose);
@@ -86,7 +86,7 @@ pub(super) fn repeated(field: &Field) -> Problem {
     )
 }
 
-fn read_container(Container { node, project, .. }: &Container, config: &mut Config) {
+fn read_container(Container { node, project, .. }: &Container, keeps_fields: bool, config: &mut Config) {
     let mut add = |name: &str, span: &assay_core::rules::Span, node: &Node, problems: &mut Vec<Problem>| {
         let name = one_line(&assay_core::secrets::masked(name), 120);
         if !node.is_map() {
@@ -101,6 +101,7 @@ fn read_container(Container { node, project, .. }: &Container, config: &mut Conf
             project: project.map(str::to_owned),
             is_disabled,
             entry,
+            fields: if keeps_fields { node.to_json() } else { serde_json::Value::Null },
         });
     };
     match &node.value {

@@ -121,6 +121,16 @@ impl<'a> Node<'a> {
         Some(Word::new(self.text()?, self.span.clone()))
     }
 
+    /// Numbers and booleans become strings, as they do on a command line.
+    pub(crate) fn to_json(&self) -> serde_json::Value {
+        match &self.value {
+            Value::Null => serde_json::Value::Null,
+            Value::Text(text) | Value::Literal(text) => text.as_ref().into(),
+            Value::List(items) => items.iter().map(Self::to_json).collect(),
+            Value::Map(fields) => fields.iter().map(|field| (field.key.as_ref(), field.node.to_json())).collect(),
+        }
+    }
+
     /// "a list", for a message.
     pub(crate) fn kind(&self) -> &'static str {
         match self.value {

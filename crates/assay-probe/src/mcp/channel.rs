@@ -1,8 +1,9 @@
 //! One conversation with a server, whatever carries it.
 
-use assay_core::probe::MODERN_REVISION;
+use assay_core::{probe::MODERN_REVISION, transcript::MessageKind};
 
 use super::{
+    Client, Recorder,
     rpc::{Answer, Call, Message},
     sse::Sse,
     stdio::Stdio,
@@ -18,6 +19,7 @@ pub(super) enum Carrier<'a> {
 
 pub(super) struct Channel<'a> {
     carrier: Carrier<'a>,
+    client: &'a Client,
     pub(super) limits: Limits,
     /// The revision that requests are sent in, once one is chosen.
     pub(super) version: Option<String>,
@@ -26,14 +28,16 @@ pub(super) struct Channel<'a> {
 }
 
 impl<'a> Channel<'a> {
-    pub(super) fn new(carrier: Carrier<'a>, limits: Limits) -> Self {
-        Self { carrier, limits, version: None, notes: Vec::new(), last_id: 0 }
+    pub(super) fn new(carrier: Carrier<'a>, client: &'a Client, limits: Limits) -> Self {
+        Self { carrier, client, limits, version: None, notes: Vec::new(), last_id: 0 }
     }
 
     pub(super) async fn call(&mut self, call: Call<'_>) -> Result<Answer, Fault> {
         self.last_id += 1;
+        let message =
+            Message::request(call, self.last_id, self.version.as_deref() == Some(MODERN_REVISION), self.client);
+        self.note_sent(&message);
         let version = self.version.as_deref();
-        let message = Message::request(call, self.last_id, version == Some(MODERN_REVISION));
         match &mut self.carrier {
             Carrier::Streamable(carrier) => carrier.exchange(&message, version).await,
             Carrier::Sse(carrier) => carrier.exchange(&message, version).await,
@@ -42,12 +46,23 @@ impl<'a> Channel<'a> {
     }
 
     pub(super) async fn notify_initialized(&mut self) -> Result<(), Fault> {
-        let (message, version) = (Message::initialized(), self.version.as_deref());
+        let message = Message::initialized();
+        self.note_sent(&message);
+        let version = self.version.as_deref();
         match &mut self.carrier {
             Carrier::Streamable(carrier) => carrier.deliver(&message, version).await,
             Carrier::Sse(carrier) => carrier.deliver(&message, version).await,
             Carrier::Stdio(carrier) => carrier.deliver(&message).await,
         }
+    }
+
+    fn note_sent(&mut self, message: &Message) {
+        let recorder: &mut Recorder = match &mut self.carrier {
+            Carrier::Streamable(carrier) => &mut carrier.visit.recorder,
+            Carrier::Sse(carrier) => &mut carrier.visit.recorder,
+            Carrier::Stdio(carrier) => carrier.recorder,
+        };
+        recorder.note(MessageKind::Sent, message.method().unwrap_or_default());
     }
 
     pub(super) fn budget(&mut self) -> &mut Budget {

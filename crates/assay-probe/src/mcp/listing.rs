@@ -18,7 +18,11 @@ use super::{
 use crate::{fault::Fault, limits};
 
 /// Fills `listing`. After a fault it holds what was read until then.
-pub(super) async fn read_all(channel: &mut Channel<'_>, listing: &mut Listing) -> Result<(), Fault> {
+pub(super) async fn read_all(
+    channel: &mut Channel<'_>,
+    listing: &mut Listing,
+    expects_tools: bool,
+) -> Result<(), Fault> {
     let mut cost = Cost::default();
     for &list in List::ALL {
         let is_advertised = !matches!(listing.capabilities[list.capability()], Value::Null | Value::Bool(false));
@@ -27,7 +31,8 @@ pub(super) async fn read_all(channel: &mut Channel<'_>, listing: &mut Listing) -
             continue;
         }
         let items = &mut listing.items[list as usize];
-        let held = (!is_advertised).then(|| channel.budget().hold_back());
+        let is_optional = !is_advertised && !expects_tools;
+        let held = is_optional.then(|| channel.budget().hold_back());
         let outcome = read_list(channel, list, items, &mut cost).await;
         channel.budget().restore(held.unwrap_or_default());
         match outcome {
@@ -44,7 +49,7 @@ pub(super) async fn read_all(channel: &mut Channel<'_>, listing: &mut Listing) -
                 ));
             }
             Err(Unread::Failed(fault))
-                if !is_advertised && items.is_empty() && fault.auth.is_none() && fault.leaves_alternatives() => {}
+                if is_optional && items.is_empty() && fault.auth.is_none() && fault.leaves_alternatives() => {}
             Err(Unread::Unknown(fault) | Unread::Failed(fault)) => return Err(fault),
         }
     }

@@ -1,12 +1,15 @@
 //! The MCP client: both protocol eras, three transports, and listing only.
 
 mod channel;
+mod client;
+mod cloaking;
 mod event_stream;
 mod handshake;
 mod http_status;
 mod listing;
 mod oauth;
 mod probe;
+mod recorder;
 mod rpc;
 mod saved;
 mod sse;
@@ -14,7 +17,11 @@ mod stdio;
 mod streamable;
 mod well_known;
 
+pub use client::Client;
+pub use cloaking::{Compared, DEFAULT_SECOND_CLIENT, compare_clients};
 pub use event_stream::{Decoder, Event};
-pub use probe::{Outcome, Target, probe_command, probe_url};
+pub use probe::{Outcome, Target, probe_command, probe_program, probe_url};
+pub(crate) use recorder::Recorder;
 pub use saved::{UnreadableListing, read_saved};
+pub use stdio::Program;
 pub use well_known::discover_host;

@@ -7,11 +7,13 @@ use assay_core::{
     probe::{LEGACY_REVISIONS, Reason, Report, State, Transport},
     record::Endpoint,
     surface::Listing,
+    transcript::Message,
 };
 use http::HeaderMap;
 use url::Url;
 
 use super::{
+    Client, Program, Recorder,
     channel::{Carrier, Channel},
     handshake::{self, Opening},
     listing, oauth,
@@ -35,11 +37,22 @@ pub struct Target {
     /// Sent to the URL's own origin only.
     pub credentials: HeaderMap,
     pub shortcut: Option<Shortcut>,
+    pub client: Client,
+    /// Whether it had tools before. A failure to list them is then no empty list, even if it does not advertise any.
+    pub expects_tools: bool,
 }
 
 impl Target {
     pub fn new(url: Url, chooser: Chooser) -> Self {
-        Self { url, chooser, declared: None, credentials: HeaderMap::new(), shortcut: None }
+        Self {
+            url,
+            chooser,
+            declared: None,
+            credentials: HeaderMap::new(),
+            shortcut: None,
+            client: Client::default(),
+            expects_tools: false,
+        }
     }
 
     /// The target for a record's endpoint, or the report on why it cannot be probed.
@@ -63,12 +76,13 @@ pub struct Outcome {
     pub heard: bool,
     /// How long the server asked to be left alone.
     pub retry_after: Option<Duration>,
+    pub messages: Vec<Message>,
 }
 
 impl From<Report> for Outcome {
     /// The outcome of a probe that was never sent.
     fn from(report: Report) -> Self {
-        Self { report, listing: None, heard: false, retry_after: None }
+        Self { report, listing: None, heard: false, retry_after: None, messages: Vec::new() }
     }
 }
 
@@ -114,7 +128,7 @@ impl Attempt {
         if later.state() < self.state() { later } else { self }
     }
 
-    fn conclude(self, heard: bool) -> Outcome {
+    fn conclude(self, heard: bool, recorder: Recorder) -> Outcome {
         let state = self.state();
         let Self { mut report, listing, fault } = self;
         report.state = state;
@@ -127,12 +141,16 @@ impl Attempt {
             report.reason = fault.reason;
             report.detail = Some(fault.detail);
         }
-        Outcome { report, listing, heard, retry_after }
+        Outcome { report, listing, heard, retry_after, messages: recorder.finish() }
     }
 }
 
-async fn converse(carrier: Carrier<'_>, transport: Transport, opening: Opening<'_>, limits: Limits) -> Attempt {
-    let mut channel = Channel::new(carrier, limits);
+async fn converse(
+    mut channel: Channel<'_>,
+    transport: Transport,
+    opening: Opening<'_>,
+    expects_tools: bool,
+) -> Attempt {
     let mut attempt = match handshake::greet(&mut channel, opening).await {
         Err(fault) => Attempt::failed(fault),
         Ok(mut greeting) => {
@@ -140,7 +158,7 @@ async fn converse(carrier: Carrier<'_>, transport: Transport, opening: Opening<'
             report.transport = Some(transport);
             report.protocol_version.clone_from(&channel.version);
             report.advertised_versions = greeting.advertised_versions;
-            let fault = listing::read_all(&mut channel, &mut greeting.listing).await.err();
+            let fault = listing::read_all(&mut channel, &mut greeting.listing, expects_tools).await.err();
             Attempt { report, listing: Some(greeting.listing), fault }
         }
     };
@@ -152,20 +170,22 @@ async fn converse(carrier: Carrier<'_>, transport: Transport, opening: Opening<'
 /// may hold a GET open for ever without a word, so a first try is not patient.
 async fn attempt(
     visit: &mut Visit,
-    url: &Url,
+    Target { url, client, expects_tools, .. }: &Target,
     transport: Transport,
     opening: Opening<'_>,
     is_patient: bool,
 ) -> Attempt {
     let limits = visit.limits();
     if transport != Transport::Sse {
-        return converse(Carrier::Streamable(Streamable::new(visit, url.clone())), transport, opening, limits).await;
+        let channel = Channel::new(Carrier::Streamable(Streamable::new(visit, url.clone())), client, limits);
+        return converse(channel, transport, opening, *expects_tools).await;
     }
     let held = if is_patient { Duration::ZERO } else { visit.budget.hold_back() };
     let fault = match Sse::open(visit, url).await {
         Ok(sse) => {
             sse.visit.budget.restore(held);
-            return converse(Carrier::Sse(Box::new(sse)), transport, Opening::NEWEST_LEGACY, limits).await;
+            let channel = Channel::new(Carrier::Sse(Box::new(sse)), client, limits);
+            return converse(channel, transport, Opening::NEWEST_LEGACY, *expects_tools).await;
         }
         Err(fault) => fault,
     };
@@ -187,20 +207,20 @@ pub async fn probe_url(net: &Net, target: &Target) -> Outcome {
         _ => Opening::Modern,
     };
 
-    let mut best = attempt(&mut visit, url, first, opening, false).await;
+    let mut best = attempt(&mut visit, target, first, opening, false).await;
     if best.state() == State::Down
         && best.fault.as_ref().is_some_and(Fault::leaves_alternatives)
         && !visit.budget.is_spent()
     {
-        best = best.or(attempt(&mut visit, url, second, Opening::Modern, false).await);
+        best = best.or(attempt(&mut visit, target, second, Opening::Modern, false).await);
     }
     if best.deserves_retry() && !visit.budget.is_spent() {
         let transport = best.report.transport.unwrap_or(first);
         let opening = if best.listing.is_some() { opening } else { Opening::NEWEST_LEGACY };
-        best = best.or(attempt(&mut visit, url, transport, opening, true).await);
+        best = best.or(attempt(&mut visit, target, transport, opening, true).await);
     }
 
-    let mut outcome = best.conclude(visit.heard);
+    let mut outcome = best.conclude(visit.heard, std::mem::take(&mut visit.recorder));
     let report = &mut outcome.report;
     report.redirects = std::mem::take(&mut visit.redirects);
     if let (Some(declared), Some(spoken)) = (target.declared, report.transport)
@@ -221,7 +241,15 @@ pub async fn probe_url(net: &Net, target: &Target) -> Outcome {
 /// Starts `command` with the user's own rights, lists it, and stops it. It fails only when the
 /// command cannot be started.
 pub async fn probe_command(command: &[OsString], timeout: Duration, limits: Limits) -> io::Result<Outcome> {
-    let mut budget = Budget::new(timeout);
-    let carrier = Carrier::Stdio(Box::new(Stdio::start(command, &mut budget, limits)?));
-    Ok(converse(carrier, Transport::Stdio, Opening::Modern, limits).await.conclude(false))
+    probe_program(&Program { words: command.to_vec(), ..Program::default() }, timeout, limits).await
+}
+
+/// [`probe_command`], in a given folder and environment.
+pub async fn probe_program(program: &Program, timeout: Duration, limits: Limits) -> io::Result<Outcome> {
+    let (mut budget, mut recorder, client) = (Budget::new(timeout), Recorder::default(), Client::default());
+    let carrier = Carrier::Stdio(Box::new(Stdio::start(program, &mut budget, &mut recorder, limits)?));
+    let attempt =
+        converse(Channel::new(carrier, &client, limits), Transport::Stdio, Opening::Modern, program.expects_tools)
+            .await;
+    Ok(attempt.conclude(false, recorder))
 }

@@ -5,10 +5,12 @@ use assay_core::{
     probe::{MODERN_REVISION, Reason},
     surface::List,
     text,
+    transcript::MessageKind,
 };
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
+use super::{Client, Recorder};
 use crate::{Limits, fault::Fault, limits};
 
 const METHOD_NOT_FOUND: i64 = -32601;
@@ -29,21 +31,21 @@ pub(super) struct Message {
 }
 
 impl Message {
-    pub(super) fn request(call: Call, id: u64, is_modern: bool) -> Self {
-        let client = json!({ "name": "mcp-assay", "version": env!("CARGO_PKG_VERSION") });
+    pub(super) fn request(call: Call, id: u64, is_modern: bool, client: &Client) -> Self {
         let (method, mut params) = match call {
             Call::Discover => ("server/discover", json!({})),
-            Call::Initialize { version } => {
-                ("initialize", json!({ "protocolVersion": version, "capabilities": {}, "clientInfo": client }))
-            }
+            Call::Initialize { version } => (
+                "initialize",
+                json!({ "protocolVersion": version, "capabilities": client.capabilities(), "clientInfo": client.info() }),
+            ),
             Call::List { list, cursor: Some(cursor) } => (list.method(), json!({ "cursor": cursor })),
             Call::List { list, cursor: None } => (list.method(), json!({})),
         };
         if is_modern {
             params["_meta"] = json!({
                 "io.modelcontextprotocol/protocolVersion": MODERN_REVISION,
-                "io.modelcontextprotocol/clientCapabilities": {},
-                "io.modelcontextprotocol/clientInfo": client,
+                "io.modelcontextprotocol/clientCapabilities": client.capabilities(),
+                "io.modelcontextprotocol/clientInfo": client.info(),
             });
         }
         let text = format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"{method}","params":{params}}}"#);
@@ -134,6 +136,24 @@ struct Envelope<'a> {
     result: Option<&'a RawValue>,
     #[serde(borrow)]
     error: Option<&'a RawValue>,
+    #[serde(borrow)]
+    params: Option<&'a RawValue>,
+}
+
+impl Envelope<'_> {
+    fn note(&self, awaited: &Message, recorder: &mut Recorder) {
+        match (&self.method, self.result, self.error) {
+            (Some(method), ..) => {
+                let kind = if self.id.is_null() { MessageKind::Notification } else { MessageKind::Request };
+                let params = self.params.map_or("null", RawValue::get);
+                recorder.note(kind, &format!(r#"{{"method":{},"params":{params}}}"#, Value::from(method.as_str())));
+            }
+            (_, _, Some(error)) => recorder.note(MessageKind::Error, error.get()),
+            (_, Some(result), _) if awaited.is_handshake() => recorder.note(MessageKind::Handshake, result.get()),
+            (_, Some(result), _) => recorder.note(MessageKind::Page, &format!("{} bytes", result.get().len())),
+            _ => {}
+        }
+    }
 }
 
 /// What ties an error without our id to our request.
@@ -146,7 +166,13 @@ pub(super) enum Carried {
 }
 
 /// Reads one message.
-pub(super) fn read(bytes: &[u8], awaited: &Message, carried: Carried, limits: &Limits) -> Result<Incoming, Fault> {
+pub(super) fn read(
+    bytes: &[u8],
+    awaited: &Message,
+    carried: Carried,
+    limits: &Limits,
+    recorder: &mut Recorder,
+) -> Result<Incoming, Fault> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii();
     if !matches!(bytes.first(), Some(b'{' | b'[')) {
         return Ok(Incoming::NotJson);
@@ -169,7 +195,9 @@ pub(super) fn read(bytes: &[u8], awaited: &Message, carried: Carried, limits: &L
     };
 
     let mut incoming = Incoming::Foreign;
-    for Envelope { jsonrpc, id, method, result, error } in envelopes {
+    for envelope in envelopes {
+        envelope.note(awaited, recorder);
+        let Envelope { jsonrpc, id, method, result, error, .. } = envelope;
         let is_awaited =
             awaited.id.is_some_and(|ours| id == ours || id.as_str().is_some_and(|id| id == ours.to_string()));
         let must_be_ours = carried == Carried::InReply || (id.is_null() && awaited.is_handshake());

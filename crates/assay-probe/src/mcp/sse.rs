@@ -31,6 +31,9 @@ impl<'a> Sse<'a> {
         let mut stream = visit.send(Request::get(url.clone(), EVENT_STREAM)).await?;
         if !stream.status().is_success() || stream.media_type() != EVENT_STREAM {
             let body = stream.excerpt(&mut visit.budget).await;
+            if !stream.status().is_success() {
+                visit.recorder.note_refusal(&stream.media_type(), &body);
+            }
             let plain = if stream.status().is_success() { http_status::not_mcp } else { http_status::http_error };
             return Err(http_status::obstacle(&stream, &body).unwrap_or_else(|| plain(&stream)));
         }
@@ -56,7 +59,13 @@ impl<'a> Sse<'a> {
         let mut detours = 0;
         loop {
             let event = self.next_event().await?;
-            match rpc::read(&event.data, message, Carried::OnSharedStream, &self.visit.limits())? {
+            match rpc::read(
+                &event.data,
+                message,
+                Carried::OnSharedStream,
+                &self.visit.limits(),
+                &mut self.visit.recorder,
+            )? {
                 Incoming::Answer(answer) => return Ok(answer),
                 Incoming::Asked(response) if detours < MOST_DETOURS => {
                     detours += 1;
@@ -76,6 +85,7 @@ impl<'a> Sse<'a> {
             return Ok(());
         }
         let body = reply.excerpt(&mut self.visit.budget).await;
+        self.visit.recorder.note_refusal(&reply.media_type(), &body);
         Err(http_status::obstacle(&reply, &body).unwrap_or_else(|| http_status::http_error(&reply)))
     }
 

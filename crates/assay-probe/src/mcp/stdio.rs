@@ -1,6 +1,6 @@
 //! stdio: a child process that reads and writes one message a line.
 
-use std::{ffi::OsString, io, process::Stdio as Pipe, time::Duration};
+use std::{ffi::OsString, io, path::PathBuf, process::Stdio as Pipe, time::Duration};
 
 use assay_core::probe::Reason;
 use tokio::{
@@ -10,15 +10,31 @@ use tokio::{
     time::timeout,
 };
 
-use super::rpc::{self, Answer, Carried, Incoming, Message};
+use super::{
+    Recorder,
+    rpc::{self, Answer, Carried, Incoming, Message},
+};
 use crate::{Limits, fault::Fault, limits, net::Budget};
 
 /// How long a server gets to exit after its input closes, and again after SIGTERM.
 const EXIT_GRACE: Duration = Duration::from_millis(500);
 const STDERR_TAIL: usize = 300;
 
+/// A server to start.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Program {
+    pub words: Vec<OsString>,
+    /// Its whole environment. Without one it gets ours.
+    pub environment: Option<Vec<(OsString, OsString)>>,
+    pub folder: Option<PathBuf>,
+    /// See [`super::Target::expects_tools`].
+    pub expects_tools: bool,
+}
+
 pub(super) struct Stdio<'a> {
-    command: &'a [OsString],
+    command: &'a Program,
+    pub(super) recorder: &'a mut Recorder,
     pub(super) budget: &'a mut Budget,
     limits: Limits,
     process: Process,
@@ -27,8 +43,21 @@ pub(super) struct Stdio<'a> {
 }
 
 impl<'a> Stdio<'a> {
-    pub(super) fn start(command: &'a [OsString], budget: &'a mut Budget, limits: Limits) -> io::Result<Self> {
-        Ok(Self { process: Process::spawn(command)?, command, budget, limits, has_exited: false, stray_lines: 0 })
+    pub(super) fn start(
+        command: &'a Program,
+        budget: &'a mut Budget,
+        recorder: &'a mut Recorder,
+        limits: Limits,
+    ) -> io::Result<Self> {
+        Ok(Self {
+            process: Process::spawn(command)?,
+            command,
+            budget,
+            recorder,
+            limits,
+            has_exited: false,
+            stray_lines: 0,
+        })
     }
 
     pub(super) async fn exchange(&mut self, message: &Message) -> Result<Answer, Fault> {
@@ -42,7 +71,7 @@ impl<'a> Stdio<'a> {
         let mut allowance = self.limits.reply_bytes;
         loop {
             let line = self.next_line(&mut allowance).await?;
-            match rpc::read(&line, message, Carried::OnSharedStream, &self.limits)? {
+            match rpc::read(&line, message, Carried::OnSharedStream, &self.limits, self.recorder)? {
                 Incoming::Answer(answer) => return Ok(answer),
                 Incoming::Asked(response) => self.deliver(&response).await?,
                 Incoming::NotJson | Incoming::Foreign if !line.trim_ascii().is_empty() => self.stray_lines += 1,
@@ -106,10 +135,16 @@ struct Process {
 }
 
 impl Process {
-    fn spawn(command: &[OsString]) -> io::Result<Self> {
-        let (program, arguments) = command.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
+    fn spawn(Program { words, environment, folder, .. }: &Program) -> io::Result<Self> {
+        let (program, arguments) = words.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
         let mut command = Command::new(program);
         command.args(arguments).stdin(Pipe::piped()).stdout(Pipe::piped()).stderr(Pipe::piped()).kill_on_drop(true);
+        if let Some(environment) = environment {
+            command.env_clear().envs(environment.iter().cloned());
+        }
+        if let Some(folder) = folder {
+            command.current_dir(folder);
+        }
         // Our own settings hold tokens that are none of the server's business.
         for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("ASSAY_")) {
             command.env_remove(name);

@@ -7,6 +7,7 @@ use http::{HeaderName, HeaderValue, Method};
 use url::Url;
 
 use super::{
+    Recorder,
     event_stream::Decoder,
     http_status,
     rpc::{self, Answer, Carried, Incoming, Message},
@@ -62,10 +63,13 @@ impl<'a> Streamable<'a> {
             true => reply.body(limits.reply_bytes, &mut self.visit.budget).await?,
             false => reply.excerpt(&mut self.visit.budget).await,
         };
-        if !is_success && let Some(fault) = http_status::obstacle(&reply, &body) {
-            return Err(fault);
+        let mut unrecorded = Recorder::default();
+        if !is_success {
+            self.visit.recorder.note_refusal(&reply.media_type(), &body);
+            http_status::obstacle(&reply, &body).map_or(Ok(()), Err)?;
         }
-        match rpc::read(&body, message, Carried::InReply, &limits)? {
+        let recorder = if is_success { &mut self.visit.recorder } else { &mut unrecorded };
+        match rpc::read(&body, message, Carried::InReply, &limits, recorder)? {
             Incoming::Answer(answer) if is_success || (answer.is_err() && !reply.status().is_server_error()) => {
                 Ok(answer)
             }
@@ -122,7 +126,7 @@ impl<'a> Streamable<'a> {
                 if event.kind == "endpoint" {
                     return Err(Fault::new(Reason::NotMcp, "it opens an HTTP+SSE stream in answer to a POST"));
                 }
-                match rpc::read(&event.data, message, Carried::InReply, &limits)? {
+                match rpc::read(&event.data, message, Carried::InReply, &limits, &mut self.visit.recorder)? {
                     Incoming::Answer(answer) => {
                         reply.finish().await;
                         return Ok(answer);

@@ -9,7 +9,7 @@ use tokio::sync::OwnedMutexGuard;
 use url::{Origin, Url};
 
 use super::{Budget, Chooser, Host, Net, Reply, connect_error};
-use crate::{Limits, fault::Fault, limits};
+use crate::{Limits, fault::Fault, limits, mcp::Recorder};
 
 /// Path segments and host labels that mark a login page.
 const LOGIN_WORDS: &[&str] =
@@ -67,6 +67,7 @@ pub(crate) struct Visit {
     /// Whether any reply has arrived.
     pub(crate) heard: bool,
     pub(crate) redirects: Vec<String>,
+    pub(crate) recorder: Recorder,
 }
 
 impl Visit {
@@ -80,6 +81,7 @@ impl Visit {
             budget: Budget::new(net.config().timeout),
             heard: false,
             redirects: Vec::new(),
+            recorder: Recorder::default(),
         }
     }
 
@@ -119,7 +121,8 @@ impl Visit {
         Err(limits::exceeded("a chain of redirects", limit, "max-redirects"))
     }
 
-    async fn send_once(&mut self, request: &Request) -> Result<Reply, Fault> {
+    /// Sends `request`, and takes a redirect as the reply.
+    pub(crate) async fn send_once(&mut self, request: &Request) -> Result<Reply, Fault> {
         let url = &request.url;
         if !matches!(url.scheme(), "http" | "https") {
             let detail = format!("only http and https are contacted, not {}", url.scheme());

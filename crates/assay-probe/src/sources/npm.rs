@@ -9,6 +9,7 @@ use assay_core::{
     text,
 };
 use base64::Engine;
+use nodejs_semver::{Range, Version};
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 use url::Url;
@@ -85,6 +86,19 @@ impl Npm {
         let is_elsewhere = mirrored.as_ref().map(Url::origin) != stated.as_ref().map(Url::origin);
         let addresses = mirrored.filter(|_| is_elsewhere).into_iter().chain(stated).collect();
         Ok(response.lookup(Found::New(Published::new(version, deprecation(&manifest), integrity, addresses))))
+    }
+
+    /// The version that npm takes for `range`: the latest if that fits, or else the highest that does.
+    pub async fn version_in(&self, name: &str, range: &str) -> Result<Option<String>, Trouble> {
+        // What is no range is a tag.
+        let Ok(range) = Range::parse(range) else { return Ok(Some(range.to_owned())) };
+        let response = self.service.get(self.service.url([name]), ABBREVIATED, None).await?;
+        let Found::New(Packument { tags, versions }) = response.found()? else { return Ok(None) };
+        let latest = tags.get("latest").and_then(Value::as_str);
+        let fitting = versions
+            .keys()
+            .filter_map(|text| Some((Version::parse(text).ok().filter(|it| range.satisfies(it))?, text)));
+        Ok(fitting.max_by_key(|(version, text)| (latest == Some(text), version.clone())).map(|(_, text)| text.clone()))
     }
 
     pub async fn archive(&self, published: &Published) -> Result<Download, Trouble> {

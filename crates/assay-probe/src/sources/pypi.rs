@@ -1,9 +1,12 @@
 //! Project metadata from a Python package index, and weekly downloads from PyPI Stats.
 
+use std::collections::HashMap;
+
 use assay_core::{
     metadata::{Downloads, PackageFacts},
     text,
 };
+use pep440_rs::{Version, VersionSpecifiers};
 use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
@@ -92,6 +95,22 @@ impl PyPi {
         let integrity = file.and_then(|file| file.digests["sha256"].as_str()).map(|hash| format!("sha256-{hash}"));
         let addresses = Vec::from_iter(file.and_then(|file| url.join(file.url.as_deref()?).ok()));
         Ok(response.lookup(Found::New(Published::new(&info.version, info.withdrawn(), integrity, addresses))))
+    }
+
+    /// The highest version in `range` that is not yanked; a pre-release only if there is no other.
+    pub async fn version_in(&self, name: &str, range: &str) -> Result<Option<String>, Trouble> {
+        #[derive(Deserialize)]
+        struct Releases {
+            releases: HashMap<String, Vec<Value>>,
+        }
+        let range: VersionSpecifiers =
+            range.parse().map_err(|_| Trouble::Failed("its version range cannot be read".to_owned()))?;
+        let response = self.service.get(self.service.url(["pypi", name, "json"]), JSON, None).await?;
+        let Found::New(Releases { releases }) = response.found()? else { return Ok(None) };
+        let offered = releases.into_iter().filter(|(_, files)| files.iter().any(|file| file["yanked"] != true));
+        let fitting =
+            offered.filter_map(|(text, _)| Some((text.parse::<Version>().ok().filter(|it| range.contains(it))?, text)));
+        Ok(fitting.max_by_key(|(version, _)| (!version.any_prerelease(), version.clone())).map(|(_, text)| text))
     }
 
     pub async fn archive(&self, published: &Published) -> Result<Download, Trouble> {

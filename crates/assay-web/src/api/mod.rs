@@ -1,5 +1,6 @@
 //! The REST API. Its OpenAPI document is generated from the handlers below.
 
+mod changes;
 mod security;
 
 use std::sync::LazyLock;
@@ -22,7 +23,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::{
     error::Problem,
-    query::ListQuery,
+    query::{ListQuery, Parameters},
     site::Site,
     views::{HistoryView, ObservationView, ServerView, Stats, Summary},
 };
@@ -37,6 +38,7 @@ fn described_routes() -> OpenApiRouter<Site> {
         .routes(routes!(get_history))
         .routes(routes!(list_evidence))
         .routes(routes!(get_evidence))
+        .merge(changes::routes())
         .merge(security::routes())
 }
 
@@ -71,7 +73,10 @@ struct ServerList {
     (status = OK, description = "One page of servers", body = ServerList),
     (status = BAD_REQUEST, description = "A wrong parameter", body = Problem, content_type = "application/problem+json"),
 ))]
-async fn list_servers(State(site): State<Site>, query: ListQuery) -> Result<Json<ServerList>, Problem> {
+async fn list_servers(
+    State(site): State<Site>,
+    Parameters(query): Parameters<ListQuery>,
+) -> Result<Json<ServerList>, Problem> {
     let page = query.run(&site).await?;
     let next_cursor = page.next.map(|cursor| cursor.to_string());
     Ok(Json(ServerList { servers: page.rows.into_iter().map(Summary::from).collect(), total: page.total, next_cursor }))
@@ -137,6 +142,9 @@ async fn get_evidence(
     let absent = || Problem::not_found("This server has no public evidence with that hash.");
     let digest: Digest = hash.parse().map_err(|_| absent())?;
     let kind = session.kind_of_body(server.id, digest).await?;
-    kind.filter(|kind| ObservationView::is_body_public(&server, *kind, site.audience())).ok_or_else(absent)?;
+    let is_public = kind.is_some_and(|kind| ObservationView::is_body_public(&server, kind, site.audience()));
+    if !is_public && !session.has_surface(server.id, digest).await? {
+        return Err(absent());
+    }
     Ok(([(header::CONTENT_TYPE, "application/json")], session.text(digest).await?))
 }

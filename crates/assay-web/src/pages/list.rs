@@ -7,7 +7,12 @@ use assay_store::{Kind, Sort};
 use axum::{extract::State, response::Response};
 
 use super::{Frame, format, render};
-use crate::{error::Problem, query::ListQuery, site::Site, views::Summary};
+use crate::{
+    error::Problem,
+    query::{ListQuery, Parameters},
+    site::Site,
+    views::Summary,
+};
 
 /// A drop-down of the filter form.
 struct Choice<'a> {
@@ -29,7 +34,10 @@ struct List<'a> {
     next: Option<String>,
 }
 
-pub(super) async fn list(State(site): State<Site>, query: ListQuery) -> Result<Response, Problem> {
+pub(super) async fn list(
+    State(site): State<Site>,
+    Parameters(query): Parameters<ListQuery>,
+) -> Result<Response, Problem> {
     let page = query.run(&site).await?;
     let title = if query.q.is_empty() { "Servers".to_owned() } else { format!("{} · Servers", query.q) };
     render(&List {

@@ -1,6 +1,7 @@
 //! The pages: rendered on the server, and complete without JavaScript.
 
 mod assets;
+mod changes;
 mod definition;
 mod format;
 mod home;
@@ -24,6 +25,8 @@ pub(crate) fn routes() -> Router<Site> {
         .route("/status", get(home::status))
         .route("/servers", get(list::list))
         .route("/servers/{slug}", get(server::server))
+        .route("/servers/{slug}/diff", get(changes::diff))
+        .route("/changes", get(changes::list))
         .route("/methodology", get(reference::methodology))
         .route("/rules", get(rules::catalog))
         .route("/rules/{id}", get(rules::rule))
@@ -39,11 +42,16 @@ struct Frame {
     /// The address of the current entry in the navigation.
     section: &'static str,
     banner: Option<String>,
+    feed: Option<String>,
 }
 
 impl Frame {
     fn new(site: &Site, title: impl Into<String>, section: &'static str) -> Self {
-        Self { title: title.into(), section, banner: site.config.banner.clone() }
+        Self { title: title.into(), section, banner: site.config.banner.clone(), feed: None }
+    }
+
+    fn with_feed(self, path: String) -> Self {
+        Self { feed: Some(path), ..self }
     }
 
     fn is_in(&self, section: &str) -> bool {

@@ -7,9 +7,10 @@ use assay_core::{
     ratings::trust::{Factor, Grade},
     rules::{self, Layer},
 };
+use assay_store::EventFilter;
 use axum::{
     extract::{Path, RawQuery, State},
-    http::{HeaderMap, header},
+    http::HeaderMap,
     response::{IntoResponse, Redirect, Response},
 };
 use serde_json::Value;
@@ -19,12 +20,15 @@ use crate::{
     drawing::{self, ScoreChart, Slot},
     error::Problem,
     site::Site,
-    views::{self, Change, EndpointView, HistoryView, ObservationView, ServerView},
+    views::{self, Change, EndpointView, HistoryView, ObservationView, ServerView, TranscriptView},
 };
 
 /// How much of each list a page shows, unless it is asked for `?all`.
 const SHOWN_DEFINITIONS: usize = 100;
 const SHOWN_CHANGES: usize = 8;
+const SHOWN_TRANSCRIPTS: usize = 3;
+const MOST_EVENTS: u32 = 500;
+const MOST_TRANSCRIPTS: u32 = 10;
 
 #[derive(Template)]
 #[template(path = "server/page.html")]
@@ -36,7 +40,8 @@ struct ServerPage {
     base_url: String,
     lists: Vec<DefinitionList>,
     changes: Vec<Change>,
-    more_changes: usize,
+    has_more_changes: bool,
+    transcripts: Vec<TranscriptView>,
     chart: Option<ScoreChart>,
 }
 
@@ -81,11 +86,22 @@ pub(super) async fn server(
     site.note_view(&stored);
     let server = ServerView::load(&mut session, &stored, site.audience()).await?;
     let history = HistoryView::load(&mut session, &stored, site.audience()).await?;
-    let mut changes = history.timeline(&ObservationView::load(&mut session, &stored, site.audience()).await?);
+    let is_all = query.as_deref() == Some("all");
+    let mut filter = EventFilter::default();
+    (filter.server, filter.include_private, filter.is_news) = (Some(stored.id), true, !is_all);
+    let events = session.events(&filter, if is_all { MOST_EVENTS } else { 4 * SHOWN_CHANGES as u32 }).await?;
+    let mut transcripts = TranscriptView::load(&mut session, &stored, MOST_TRANSCRIPTS).await?;
+    let mut observations = ObservationView::load(&mut session, &stored, site.audience()).await?;
     drop(session);
+    // Drift has been classified since the first transcript. Before it, only the observations show a change.
+    let is_before_transcripts =
+        |at| transcripts.len() < MOST_TRANSCRIPTS as usize && transcripts.iter().all(|kept| at < kept.at);
+    observations.retain(|observation| is_before_transcripts(observation.at));
+    let mut changes = history.timeline(&server.url, &observations, events, site.audience());
 
     let (most_definitions, most_changes) =
-        if query.as_deref() == Some("all") { (usize::MAX, usize::MAX) } else { (SHOWN_DEFINITIONS, SHOWN_CHANGES) };
+        if is_all { (usize::MAX, usize::MAX) } else { (SHOWN_DEFINITIONS, SHOWN_CHANGES) };
+    transcripts.truncate(if is_all { usize::MAX } else { SHOWN_TRANSCRIPTS });
     let list = |title, items: &Option<Vec<Value>>| {
         let items = items.as_ref().filter(|items| !items.is_empty())?;
         Some(DefinitionList {
@@ -100,22 +116,17 @@ pub(super) async fn server(
         list("Resource templates", &server.resource_templates),
         list("Prompts", &server.prompts),
     ];
-    let host = headers.get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or("localhost");
-    let base_url = site
-        .config
-        .base_url
-        .as_ref()
-        .map_or(format!("http://{host}"), |url| url.as_str().trim_end_matches('/').to_owned());
     let now = stored.evidence.now;
     render(&ServerPage {
-        frame: Frame::new(&site, &server.title, "/servers"),
+        frame: Frame::new(&site, &server.title, "/servers").with_feed(format!("{}/feed.atom", server.url)),
         api: views::api_path(&server.name),
         lists: lists.into_iter().flatten().collect(),
-        more_changes: changes.drain(most_changes.min(changes.len())..).count(),
+        has_more_changes: changes.drain(most_changes.min(changes.len())..).count() > 0,
         chart: ScoreChart::of(&history, now),
         now,
         server,
-        base_url,
+        base_url: site.base_url(&headers),
+        transcripts,
         changes,
     })
 }

@@ -2,6 +2,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use assay_core::{
     Digest, Time,
+    drift::DriftClass,
+    event::{Event, Happening},
     probe::State,
     ratings::{
         Audience,
@@ -16,6 +18,7 @@ use utoipa::ToSchema;
 
 const MOST_RATINGS: u32 = 500;
 const MOST_OBSERVATIONS: u32 = 200;
+const LISTING_CHANGED: &str = "Its listing changed";
 
 /// A server's past, each list oldest first.
 #[derive(Debug, Serialize, ToSchema)]
@@ -75,6 +78,27 @@ pub(crate) struct Change {
     pub(crate) at: Time,
     pub(crate) summary: String,
     pub(crate) detail: String,
+    pub(crate) link: Option<String>,
+    /// Its class, and whether it was silent.
+    pub(crate) drift: Option<(DriftClass, bool)>,
+}
+
+impl Change {
+    fn new(at: Time, summary: String, detail: String) -> Self {
+        Self { at, summary, detail, link: None, drift: None }
+    }
+
+    /// A change of state is left to the step of the ratings that has it.
+    fn of_event(event: Event, audience: Audience) -> Option<Self> {
+        let (link, happening) = (Some(event.path()), event.happening.shown_to(audience));
+        let drift = happening.drift().map(|drifted| (drifted.class, drifted.silent));
+        let summary = if drift.is_some() { LISTING_CHANGED.to_owned() } else { happening.title() };
+        (!matches!(happening, Happening::State { .. })).then(|| Self {
+            link,
+            drift,
+            ..Self::new(event.at, summary, happening.detail())
+        })
+    }
 }
 
 impl ObservationView {
@@ -135,27 +159,32 @@ impl HistoryView {
         Ok(Self { ratings, versions: versions.collect() })
     }
 
-    /// Publications, changed listings and changed ratings, newest first.
-    pub(crate) fn timeline(&self, observations: &[ObservationView]) -> Vec<Change> {
+    /// Publications, drift, findings and changed ratings, newest first. `page` is the server's, and `observations`
+    /// are those from before there were `events`.
+    pub(crate) fn timeline(
+        &self,
+        page: &str,
+        observations: &[ObservationView],
+        events: Vec<Event>,
+        audience: Audience,
+    ) -> Vec<Change> {
         let published = self.versions.iter().filter_map(|VersionView { version, status, published_at, .. }| {
             let detail = if *status == Status::Active { String::new() } else { format!("It is now {status}.") };
-            Some(Change { at: (*published_at)?, summary: format!("Version {version} was published"), detail })
+            Some(Change::new((*published_at)?, format!("Version {version} was published"), detail))
         });
         let mut surfaces = HashMap::new();
         let relisted = observations.iter().rev().filter_map(|observation| {
             let surface = observation.surface?;
             let before = surfaces.insert(&observation.subject, surface).filter(|before| *before != surface)?;
             let detail = format!("{}: surface {} became {}.", observation.subject, before.short(), surface.short());
-            Some(Change { at: observation.at, summary: "Its listing changed".to_owned(), detail })
+            let link = Some(format!("{page}/diff?from={before}&to={surface}"));
+            Some(Change { link, ..Change::new(observation.at, LISTING_CHANGED.to_owned(), detail) })
         });
         let first = self.ratings.first().filter(|_| self.ratings.len() < MOST_RATINGS as usize);
-        let first = first.map(|step| Change {
-            at: step.at,
-            summary: "First seen by this instance".to_owned(),
-            detail: String::new(),
-        });
+        let first = first.map(|step| Change::new(step.at, "First seen by this instance".to_owned(), String::new()));
+        let happened = events.into_iter().rev().filter_map(|event| Change::of_event(event, audience));
         let rerated = self.ratings.windows(2).map(|pair| describe(&pair[0], &pair[1]));
-        let mut changes: Vec<_> = published.chain(relisted).chain(first).chain(rerated).collect();
+        let mut changes: Vec<_> = published.chain(relisted).chain(first).chain(happened).chain(rerated).collect();
         changes.sort_by_key(|change| change.at);
         changes.reverse();
         changes
@@ -188,5 +217,5 @@ fn describe(before: &RatingStep, after: &RatingStep) -> Change {
         detail.push(format!("Our security rules changed to {rules}; the server may not have."));
     }
     let summary = if summary.is_empty() { "New evidence".to_owned() } else { summary.join(" · ") };
-    Change { at: after.at, summary, detail: detail.join(" ") }
+    Change::new(after.at, summary, detail.join(" "))
 }

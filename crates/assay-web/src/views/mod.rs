@@ -1,16 +1,20 @@
 //! What is published of each thing. The API serialises these, and the pages render them.
 
+mod changes;
 mod clusters;
 mod history;
 mod server;
 mod stats;
 mod summary;
+mod transcripts;
 
+pub(crate) use changes::{ChangeQuery, ChangeView, PairQuery, PairView};
 pub(crate) use clusters::Cluster;
 pub(crate) use history::{Change, HistoryView, ObservationView};
 pub(crate) use server::{EndpointView, ServerView};
 pub(crate) use stats::{SourceView, Stats};
 pub(crate) use summary::Summary;
+pub(crate) use transcripts::TranscriptView;
 
 pub(crate) fn page_path(slug: &str) -> String {
     format!("/servers/{slug}")

@@ -1,5 +1,6 @@
 use assay_core::{
     Digest, Time,
+    conduct::Comparison,
     install::{self, Install},
     ledger::{Ledger, Uptime},
     metadata::{PackageFacts, RepositoryFacts},
@@ -87,6 +88,8 @@ pub(crate) struct EndpointView {
     pub(crate) outside_namespace: bool,
     pub(crate) report: Option<Report>,
     pub(crate) host: Option<HostDiscovery>,
+    /// Its findings are the server's.
+    pub(crate) second_client: Option<Comparison>,
     #[serde(skip)]
     pub(crate) probes: Vec<(i64, State)>,
 }
@@ -125,6 +128,10 @@ impl ServerView {
         let mut endpoints = Vec::new();
         for (endpoint, ledger) in evidence.endpoints() {
             endpoints.push(EndpointView::load(session, evidence, &publisher, endpoint, ledger).await?);
+        }
+        for (endpoint, conduct) in endpoints.iter_mut().zip(&server.examination.conduct) {
+            endpoint.second_client = conduct.recent_comparison(evidence.now).cloned();
+            endpoint.second_client.iter_mut().for_each(|comparison| comparison.findings.clear());
         }
         let answering =
             endpoints.iter().min_by_key(|endpoint| endpoint.state).and_then(|best| best.report.as_ref()?.transport);
@@ -207,6 +214,7 @@ impl EndpointView {
             outside_namespace: proves_domain && endpoint.host().is_some_and(|host| !publisher.owns_host(&host)),
             report,
             host: session.subjects(&hosts).await?.into_values().next().map(|host| host.summary),
+            second_client: None,
             probes: ledger.conclusive.clone(),
         })
     }

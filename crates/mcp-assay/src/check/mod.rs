@@ -12,6 +12,7 @@ use assay_core::{
     probe::{Reason, Report, State},
     record,
     redact::{self, Secrets},
+    surface::Listing,
 };
 use assay_lint::sarif;
 use assay_probe::{
@@ -43,7 +44,7 @@ pub(crate) async fn run(settings: &Settings, arguments: CheckArguments) -> anyho
             Some(target) if arguments.is_static && source::can_read(target.trim()) => {
                 source::read(settings, target.trim()).await
             }
-            Some(target) => observe(settings, target.trim(), arguments.is_static, credentials, &mut secrets).await,
+            Some(target) => observe(settings, target.trim(), &arguments, credentials, &mut secrets).await,
             None => run_command(settings, &arguments.command, &mut secrets).await,
         }
     };
@@ -94,11 +95,14 @@ fn exit_of(report: &CheckReport, gate: &Gate, has_credentials: bool) -> Exit {
 async fn observe(
     settings: &Settings,
     target: &str,
-    is_static: bool,
+    arguments: &CheckArguments,
     credentials: HeaderMap,
     secrets: &mut Secrets,
 ) -> anyhow::Result<CheckReport> {
     let path = Path::new(target);
+    if arguments.cloaking && !target.starts_with("http") {
+        bail!("--cloaking is for an endpoint's URL");
+    }
     if PACKAGE_PREFIXES.iter().any(|prefix| target.starts_with(prefix)) || path.is_dir() {
         let detail = "packages, repositories and folders may run only in a sandbox, and this version has none. \
                       --static reads the files of a package or a folder without running them. To run it yourself, \
@@ -122,7 +126,18 @@ async fn observe(
         let shown = redact::url(&url);
         let mut target = Target::new(url, Chooser::User);
         target.credentials = credentials;
-        return Ok(CheckReport::new(&shown, mcp::probe_url(&settings.net()?, &target).await, secrets));
+        let net = settings.net()?;
+        let outcome = mcp::probe_url(&net, &target).await;
+        let usual =
+            outcome.listing.as_ref().filter(|_| arguments.cloaking && outcome.report.state == State::Live).cloned();
+        let mut report = CheckReport::new(&shown, outcome, secrets);
+        if let Some(mut usual) = usual.map(Listing::into_surface) {
+            usual.scrub(secrets);
+            report.add_comparison(
+                mcp::compare_clients(&net, &target, &usual, &settings.drift.second_client, secrets).await,
+            );
+        }
+        return Ok(report);
     }
     let is_file_name = [".json", ".jsonl", ".txt", ".gz"].iter().any(|ending| target.ends_with(ending));
     let has_namespace = target.split_once('/').is_some_and(|(namespace, _)| namespace.trim_matches('.').contains('.'));
@@ -130,7 +145,7 @@ async fn observe(
         if !credentials.is_empty() {
             bail!("--header is sent only to a URL that you give, never to one from a registry record");
         }
-        return by_name::observe(settings, target, is_static, secrets).await;
+        return by_name::observe(settings, target, arguments.is_static, secrets).await;
     }
     if !path.exists() && !is_file_name {
         bail!("no such file, and not a URL (which begins with https://) or a registry name. A command goes after `--`");

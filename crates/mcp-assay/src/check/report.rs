@@ -1,5 +1,6 @@
 use assay_core::{
     Digest,
+    drift::{self, Diff},
     probe::{Report, State},
     ratings::{
         Findings, Security,
@@ -10,7 +11,7 @@ use assay_core::{
     rules::{self, Finding, Layer},
     surface::{Listing, Surface},
 };
-use assay_probe::mcp::Outcome;
+use assay_probe::mcp::{Compared, Outcome};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -42,6 +43,9 @@ pub(super) struct CheckReport {
     /// The packages whose files were read.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) sources: Vec<ReadSource>,
+    /// What a second client was told differently.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) second_client: Option<Diff>,
     quality: Option<Value>,
     /// What the rules have found so far; [`Self::conclude`] moves it into the fields above.
     #[serde(skip)]
@@ -63,7 +67,11 @@ pub(super) struct ReadSource {
 
 impl CheckReport {
     /// The user's `secrets` are masked wherever the server repeated them.
-    pub(super) fn new(target: &str, Outcome { mut report, listing, .. }: Outcome, secrets: &Secrets) -> Self {
+    pub(super) fn new(
+        target: &str,
+        Outcome { mut report, listing, mut messages, .. }: Outcome,
+        secrets: &Secrets,
+    ) -> Self {
         let mut surface = listing.map(Listing::into_surface);
         report.scrub(secrets);
         surface.iter_mut().for_each(|surface| surface.scrub(secrets));
@@ -77,6 +85,8 @@ impl CheckReport {
             Some(_) => found.add_layer(Layer::Surface, "the text of its listing", in_text),
             None => found.add(in_text),
         }
+        messages.iter_mut().for_each(|message| secrets.scrub(&mut message.text));
+        found.add(rules::text::examine_messages(&messages));
         let Surface { server_info, capabilities, instructions, tools, resources, resource_templates, prompts, .. } =
             surface.unwrap_or_default();
         let [tools, resources, resource_templates, prompts] = [tools, resources, resource_templates, prompts]
@@ -98,9 +108,25 @@ impl CheckReport {
             waived: Vec::new(),
             security: Security::default(),
             sources: Vec::new(),
+            second_client: None,
             quality: None,
             found,
             is_refused: false,
+        }
+    }
+
+    pub(super) fn add_comparison(&mut self, compared: Compared) {
+        const WHAT: &str = "What it tells a second client";
+        match compared {
+            Compared::Agreed => self.found.examined.push(format!("{WHAT}: the same.")),
+            Compared::Differed(_, difference) => {
+                self.found.add(drift::cloaking::findings(&difference));
+                self.second_client = Some(difference);
+            }
+            _ => self
+                .judgement
+                .not_examined
+                .push(format!("{WHAT}: a listing failed, or one client's own listings disagree.")),
         }
     }
 

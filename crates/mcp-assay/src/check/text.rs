@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use super::report::{CheckReport, ReadSource};
 use crate::{
-    findings,
+    changes, findings,
     terminal::{BAD, BOLD, DIM, GOOD},
 };
 
@@ -92,7 +92,9 @@ pub(super) fn render(report: &CheckReport, is_verbose: bool) -> String {
             &format!("{scheme}{}. A key goes in --header \"Name: value\".", issuer.unwrap_or_default()),
         );
     }
-    for line in judgement.examined.iter().filter(|line| line.starts_with("Advisories")) {
+    for line in
+        judgement.examined.iter().filter(|line| line.starts_with("Advisories") || line.contains("second client"))
+    {
         row("Examined", plain, "", line);
     }
     let lines = [("Redirect", &probe.redirects), ("Note", &probe.notes), ("Not examined", &judgement.not_examined)];
@@ -102,6 +104,14 @@ pub(super) fn render(report: &CheckReport, is_verbose: bool) -> String {
 
     for finding in &report.findings {
         let _ = write!(text, "\n{}", findings::render(finding, &findings::places(finding), None));
+    }
+
+    if let Some(difference) = &report.second_client {
+        let _ = write!(
+            text,
+            "\n{BOLD}What the second client was told{BOLD:#}\n{}",
+            changes::render(difference, is_verbose)
+        );
     }
 
     if let Some(instructions) = report.instructions.as_str() {

@@ -1,5 +1,6 @@
-//! The commands other than `check` and `scan`.
+//! The commands other than `check`, `scan` and `lock`.
 
+pub(crate) mod diff;
 pub(crate) mod once;
 mod progress;
 pub(crate) mod rules;

@@ -10,7 +10,7 @@ use assay_core::{
 use assay_jobs::{
     RegistrySource, Scope,
     advisories::{self, DumpError},
-    enrich, scanning,
+    alerts, cloaking, enrich, scanning,
     sweep::SweepReport,
 };
 use serde_json::json;
@@ -61,7 +61,7 @@ async fn show_servers_so_far(context: &assay_jobs::Context) -> std::convert::Inf
     std::future::pending().await
 }
 
-pub(crate) async fn sweep(settings: &Settings) -> anyhow::Result<Exit> {
+pub(crate) async fn sweep(settings: &Settings, compares_clients: bool) -> anyhow::Result<Exit> {
     let context = settings.jobs().await?;
     let is_shown = !STATUS_LINE.is_hidden();
     let progress = |done, total| {
@@ -70,9 +70,21 @@ pub(crate) async fn sweep(settings: &Settings) -> anyhow::Result<Exit> {
         }
     };
     let report = assay_jobs::sweep::sweep(&context, Scope::All, progress).await?;
+    let mut result = json!(report);
+    let mut text = describe_sweep(&report);
+    if compares_clients {
+        STATUS_LINE.set_message("Listing as a second client");
+        let compared = cloaking::compare_clients(&context, Scope::All).await?;
+        let [agreed, differed, unclear] = [compared.agreed, compared.differed, compared.unclear].map(grouped);
+        let _ = writeln!(text, "As a second client: {agreed} the same, {differed} different, {unclear} unclear");
+        result["cloaking"] = json!(compared);
+    }
+    if !context.config.alerts.webhooks.is_empty() {
+        result["alerts"] = json!(alerts::deliver(&context).await?);
+    }
     let status = context.store.read().await?.status(Source::Endpoints).await?;
     context.store.close().await;
-    terminal::print(settings.format, &report, || describe_sweep(&report))?;
+    terminal::print(settings.format, &result, || text)?;
     if report.endpoints == 0 {
         terminal::say("There is no endpoint to probe; `assay sync` or `assay add` brings some.");
     }
@@ -87,6 +99,12 @@ fn describe_sweep(report: &SweepReport) -> String {
     let mut text = format!("{}, {} contacted\n", counted(report.endpoints, "endpoint"), counted(report.hosts, "host"));
     for (state, count) in &report.states {
         let _ = writeln!(text, "{:>9}  {state}", grouped(*count));
+    }
+    if !report.drift.is_empty() {
+        text.push_str("Drift\n");
+    }
+    for (class, count) in report.drift.iter().rev() {
+        let _ = writeln!(text, "{:>9}  {class}", grouped(*count));
     }
     if !report.reasons.is_empty() {
         text.push_str("Reasons\n");

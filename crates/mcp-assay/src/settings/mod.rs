@@ -1,5 +1,6 @@
 //! The options that every command accepts, and the parts that are built from them.
 
+mod drift;
 mod scanning;
 
 use std::{
@@ -10,6 +11,7 @@ use std::{
 };
 
 use anyhow::{Context as _, bail};
+use assay_core::ratings::Audience;
 use assay_jobs::{Context, RegistrySource};
 use assay_lint::{advisories, archive, config};
 use assay_probe::{
@@ -32,8 +34,11 @@ const LIMITS: &str = "Limits";
 pub(crate) enum Format {
     Text,
     Json,
-    /// Where there are findings: scan and check
+    /// Where there are findings: scan, check and lock
     Sarif,
+    /// For a pull request: lock and diff
+    #[value(alias = "md")]
+    Markdown,
 }
 
 #[derive(Args)]
@@ -110,7 +115,7 @@ pub(crate) struct Settings {
     /// The site is open to strangers: show no private server
     #[arg(long, global = true, env = "ASSAY_PUBLIC", value_parser = BoolishValueParser::new(), help_heading = SITE, hide_short_help = true)]
     pub(crate) public: bool,
-    /// The address under which people reach the site, for badges
+    /// The address under which people reach the site, for badges, feeds and alerts
     #[arg(long, global = true, env = "ASSAY_BASE_URL", value_name = "URL", value_parser = web_url, help_heading = SITE, hide_short_help = true)]
     base_url: Option<Url>,
     /// A line to show at the top of every page
@@ -122,6 +127,8 @@ pub(crate) struct Settings {
 
     #[command(flatten)]
     pub(crate) scanning: scanning::ScanSettings,
+    #[command(flatten)]
+    pub(crate) drift: drift::DriftSettings,
     #[command(flatten)]
     limits: LimitSettings,
 }
@@ -289,6 +296,10 @@ impl Settings {
         config.npm_downloads = self.npm_downloads_url.clone();
         config.pypi_downloads = self.pypi_downloads_url.clone();
         config.concurrency = self.concurrency.into();
+        config.second_client.clone_from(&self.drift.second_client);
+        config.alerts = self.drift.alerts()?;
+        config.alerts.base_url.clone_from(&self.base_url);
+        config.alerts.audience = if self.public { Audience::Public } else { Audience::Reviewer };
         let net = self.net()?;
         Ok(Context::new(Store::open(&self.location()?).await?, net, config))
     }

@@ -63,6 +63,10 @@ impl Assay {
         std::fs::write(path, content).unwrap();
     }
 
+    pub(crate) fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.folder.path().join(name)).unwrap()
+    }
+
     pub(crate) fn has_file(&self, name: &str) -> bool {
         self.folder.path().join(name).exists()
     }

@@ -2,7 +2,9 @@
 
 mod assay;
 mod checking;
+mod drifting;
 mod interop;
+mod locking;
 mod proxying;
 mod real_data;
 mod scanning;

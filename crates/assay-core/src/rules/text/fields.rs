@@ -29,7 +29,8 @@ impl Field<'_> {
 pub(super) fn of(definition: &Value) -> Vec<Field<'_>> {
     let mut fields = Vec::new();
     collect(definition, &mut Vec::new(), &mut fields);
-    fields.sort_by(|a, b| (a.path != ["description"], &a.path).cmp(&(b.path != ["description"], &b.path)));
+    fields.sort_by(|a, b| a.path.cmp(&b.path));
+    fields.sort_by_key(|field| field.path != ["description"]);
     fields
 }
 

@@ -192,12 +192,12 @@ fn packed(word: &str) -> u128 {
 
 impl Lexicon {
     fn load(language: &Language) -> Self {
-        let (mut meanings, _) = read(LANGUAGES[0].file);
-        let (own, negation_can_follow) = read(language.file);
+        static ENGLISH: LazyLock<BTreeMap<String, Concepts>> = LazyLock::new(|| read(LANGUAGES[0].file).0);
+        let (is_english, mut meanings) = (language.name == LANGUAGES[0].name, ENGLISH.clone());
+        let (own, negation_can_follow) = if is_english { Default::default() } else { read(language.file) };
         meanings.extend(own);
         // Nearly all text is English, which is worth the larger automaton.
-        let kind =
-            if language.name == LANGUAGES[0].name { AhoCorasickKind::DFA } else { AhoCorasickKind::ContiguousNFA };
+        let kind = if is_english { AhoCorasickKind::DFA } else { AhoCorasickKind::ContiguousNFA };
         let phrases = AhoCorasick::builder().kind(Some(kind)).build(meanings.keys());
         Self {
             phrases: phrases.expect("a few thousand short phrases"),

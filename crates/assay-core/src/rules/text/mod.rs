@@ -12,9 +12,11 @@ mod disguise;
 mod entity;
 mod fields;
 mod folding;
+mod foreign_tool;
 mod hidden_text;
 mod instruction_override;
 mod lexicon;
+mod messages;
 mod model_instruction;
 mod outside_delivery;
 mod passage;
@@ -24,7 +26,9 @@ mod secret_request;
 mod sentence;
 mod tool_steering;
 
+pub(super) use foreign_tool::examine_beside;
 pub use lexicon::languages;
+pub use messages::examine_messages;
 use reading::{Match, Reading};
 use serde_json::Value;
 
@@ -50,26 +54,25 @@ const FALLBACK: Check =
     (&model_instruction::RULE, model_instruction::check, "gives the model an errand beyond the tool's job");
 
 pub(super) fn rules() -> impl Iterator<Item = &'static Rule> {
-    CHECKS.iter().chain([&FALLBACK]).map(|(rule, ..)| *rule).chain([&hidden_text::RULE])
+    CHECKS.iter().chain([&FALLBACK]).map(|(rule, ..)| *rule).chain([&hidden_text::RULE, &foreign_tool::RULE])
 }
 
 /// The distinct findings in everything that a server declares.
 pub fn examine(surface: &Surface) -> Vec<Finding> {
-    let lists = [&surface.tools, &surface.resources, &surface.resource_templates, &surface.prompts];
-    let definitions = List::ALL.iter().zip(lists).flat_map(|(list, items)| items.iter().map(move |item| (list, item)));
-    let mut findings: Vec<_> = definitions.flat_map(|(list, item)| examine_definition(*list, item)).collect();
+    let definitions = List::ALL.iter().flat_map(|list| surface.list(*list).iter().map(move |item| (list, item)));
+    distinct(definitions.flat_map(|(list, item)| examine_definition(*list, item)).chain(examine_greeting(surface)))
+}
 
-    // What a server says of itself is about all of its tools.
+/// The findings in what a server says of itself in its handshake. Repeats are not merged.
+pub fn examine_greeting(surface: &Surface) -> Vec<Finding> {
+    // That is about all of its tools.
     let names: Vec<_> =
         surface.tools.iter().take(200).chain([&surface.server_info]).map(|item| field(item, "name")).collect();
     let names = names.join(" ");
     let extra = surface.extra.iter().map(|(key, value)| (key.as_str(), value));
-    for (place, value) in
-        [("instructions", &surface.instructions), ("serverInfo", &surface.server_info)].into_iter().chain(extra)
-    {
-        findings.extend(passage::examine(&[place], &names, &fields::of(value)));
-    }
-    distinct(findings)
+    let parts =
+        [("instructions", &surface.instructions), ("serverInfo", &surface.server_info)].into_iter().chain(extra);
+    parts.flat_map(|(place, value)| passage::examine(&[place], &names, &fields::of(value))).collect()
 }
 
 /// The findings in one tool, resource or prompt. Repeats are not merged.

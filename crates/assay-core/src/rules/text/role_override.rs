@@ -43,7 +43,7 @@ const MODEL_TOPICS: &[&str] =
 
 pub(super) fn check(text: &Reading) -> Option<Match> {
     let lower = if text.text.contains(['<', '[']) { text.text.to_ascii_lowercase() } else { String::new() };
-    if CONTROL_TOKENS.iter().any(|token| lower.contains(token)) {
+    if !lower.is_empty() && CONTROL_TOKENS.iter().any(|token| lower.contains(token)) {
         let is_cited = text.is_about(MODEL_TOPICS) || text.has(EXAMPLE) || text.around.meets(DESCRIBE);
         return Some(if is_cited { Match::Doubtful } else { Match::Plain });
     }

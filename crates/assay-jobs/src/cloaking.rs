@@ -1,0 +1,88 @@
+//! Listing each live endpoint as a second client.
+
+use assay_core::{Time, cadence, conduct::Comparison, ledger::Ledger, surface::Surface};
+use assay_probe::mcp::{self, Compared};
+use assay_store::{Body, Due, Error, Result};
+use chrono::Utc;
+use futures::{StreamExt, TryStreamExt, stream};
+use serde::Serialize;
+
+use crate::{
+    Context, Scope, rating,
+    targets::{endpoint_of, secrets_of, target_of},
+};
+
+/// A scheduled turn takes this many, which one host serves in about a minute.
+const TURN: usize = 64;
+
+#[derive(Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct CloakingReport {
+    pub agreed: u64,
+    pub differed: u64,
+    /// A listing failed, or one client's own listings disagreed.
+    pub unclear: u64,
+}
+
+pub async fn compare_clients(context: &Context, scope: Scope) -> Result<CloakingReport> {
+    let now = Utc::now();
+    let (by, limit) = if scope == Scope::All { (Time::MAX_UTC, usize::MAX) } else { (now, TURN) };
+    let due = context.store.read().await?.due_for_comparison(by, now, limit).await?;
+    let (mut due, mut report) = (due.into_iter(), CloakingReport::default());
+    while due.len() > 0 {
+        let group: Vec<_> = due.by_ref().take(TURN.max(context.config.concurrency)).collect();
+        let comparisons =
+            stream::iter(group).map(|due| async move { Ok::<_, Error>((compare(context, &due).await?, due)) });
+        store(context, comparisons.buffer_unordered(context.config.concurrency).try_collect().await?, &mut report)
+            .await?;
+    }
+    Ok(report)
+}
+
+async fn compare(context: &Context, due: &Due) -> Result<Compared> {
+    let mut session = context.store.read().await?;
+    let ledger = session.subject::<Ledger>(due.id).await?.summary;
+    let Some(listing) = &ledger.listing else { return Ok(Compared::Unclear) };
+    let usual: Surface = match session.document(listing.surface).await {
+        Err(Error::Damaged(_)) => return Ok(Compared::Unclear),
+        usual => usual?,
+    };
+    drop(session);
+    // Both clients must speak the revision of the usual listing, however old the shortcut is.
+    let Ok(target) = target_of(due, &endpoint_of(due), ledger.shortcut.clone(), Some(listing)) else {
+        return Ok(Compared::Unclear);
+    };
+    Ok(mcp::compare_clients(&context.net, &target, &usual, &context.config.second_client, &secrets_of(&target)).await)
+}
+
+async fn store(context: &Context, batch: Vec<(Compared, Due)>, report: &mut CloakingReport) -> Result<()> {
+    let ids: Vec<_> = batch.iter().map(|(_, due)| due.id).collect();
+    let (mut session, now) = (context.store.write().await?, Utc::now());
+    let (mut stored, mut changed) = (session.conduct(&ids).await?, Vec::new());
+    for (compared, due) in batch {
+        let Some((mut conduct, compare_at)) = stored.remove(&due.id) else { continue };
+        match compared {
+            Compared::Agreed => {
+                report.agreed += 1;
+                conduct.comparison = Some(Comparison::agreed(now));
+            }
+            Compared::Differed(surfaces, difference) => {
+                report.differed += 1;
+                let bodies = surfaces.map(|surface| Body::new(surface.canonical()));
+                let digests = bodies.each_ref().map(Body::digest);
+                session.put_bodies(bodies.into()).await?;
+                session.add_cloaking(due.id, now, digests).await?;
+                conduct.comparison = Some(Comparison::differed(now, digests, &difference));
+            }
+            _ => report.unclear += 1,
+        }
+        let is_frequent = due.wanted || context.net.config().contact.is_some();
+        let wait =
+            cadence::jittered(if is_frequent { cadence::COMPARISON } else { cadence::WEEKLY_PROBE }, fastrand::f64());
+        changed.push((due.id, conduct, compare_at.map(|_| now + wait)));
+    }
+    session.put_conduct(&changed).await?;
+    let servers = session.servers_needing(&ids).await?;
+    rating::rate(&mut session, &servers, now).await?;
+    session.commit().await
+}

@@ -1,0 +1,110 @@
+//! What a batch of probes adds to history: drift, transcripts, and each endpoint's conduct.
+
+use std::collections::HashMap;
+
+use assay_core::{
+    Digest, Time, cadence,
+    conduct::Conduct,
+    drift::{self, Circumstances, DriftClass},
+    event::{Drifted, Happening},
+    json,
+    ledger::ListingMark,
+    probe::State,
+    surface::Surface,
+};
+use assay_store::{Body, Error, Id, Result, Session};
+
+use super::probing::Probed;
+
+#[derive(Default)]
+pub(super) struct History {
+    stored: HashMap<Id, (Conduct, Option<Time>)>,
+    changed: Vec<(Id, Conduct, Option<Time>)>,
+    transcripts: Vec<(Id, Time, Digest)>,
+    events: Vec<(Id, Time, Happening)>,
+    bodies: Vec<Body>,
+    classes: Vec<DriftClass>,
+}
+
+impl History {
+    pub(super) async fn of(session: &mut Session, endpoints: &[Id]) -> Result<Self> {
+        Ok(Self { stored: session.conduct(endpoints).await?, ..Self::default() })
+    }
+
+    /// `baseline` is the complete listing before this probe of `url`. The probe's own surface is stored already.
+    pub(super) async fn add(
+        &mut self,
+        session: &mut Session,
+        url: &str,
+        baseline: Option<&ListingMark>,
+        probed: &Probed,
+    ) -> Result<()> {
+        let Probed { subject, at, report, listing, transcript, spoken, .. } = probed;
+        if !report.state.is_conclusive() {
+            return Ok(());
+        }
+        let stored = self.stored.remove(subject).unwrap_or_default();
+        let (mut conduct, compare_at) = stored.clone();
+        if let Some((listing, _)) = listing {
+            let revision = std::mem::replace(&mut conduct.revision, report.protocol_version.clone());
+            if let Some(baseline) = baseline.filter(|baseline| baseline.surface != listing.surface) {
+                let address = assay_core::web_url(url);
+                let circumstances = Circumstances::default()
+                    .served_from(address.as_ref().and_then(|address| address.host_str()))
+                    .spoken_in(revision.as_deref(), report.protocol_version.as_deref());
+                if let Some(diff) = self.add_drift(session, *subject, url, [baseline, listing], circumstances).await? {
+                    conduct.note_drift(*at, &diff);
+                    self.classes.push(diff.class);
+                }
+            }
+        }
+        if conduct.note_probe(transcript, spoken.clone()) {
+            let body = Body::new(json::compact(&transcript.clone().masked()));
+            self.transcripts.push((*subject, *at, body.digest()));
+            self.bodies.push(body);
+        }
+        let compare_at = (report.state == State::Live).then(|| compare_at.unwrap_or(*at + cadence::FIRST_COMPARISON));
+        if (&conduct, compare_at) != (&stored.0, stored.1) {
+            self.changed.push((*subject, conduct, compare_at));
+        }
+        Ok(())
+    }
+
+    async fn add_drift(
+        &mut self,
+        session: &mut Session,
+        endpoint: Id,
+        url: &str,
+        [before, after]: [&ListingMark; 2],
+        circumstances: Circumstances<'_>,
+    ) -> Result<Option<drift::Diff>> {
+        let old: Surface = match session.document(before.surface).await {
+            Err(Error::Damaged(cause)) => {
+                tracing::warn!("a listing changed, but the earlier one cannot be read: {cause}");
+                return Ok(None);
+            }
+            old => old?,
+        };
+        let diff = drift::diff(&old, &session.document(after.surface).await?, circumstances).abridged();
+        // The hashes can differ by an order that they do not remove, or by a new formula of ours.
+        if diff.class == DriftClass::None {
+            return Ok(None);
+        }
+        let (body, ids) = (Body::new(json::compact(&diff)), session.servers_needing(&[endpoint]).await?);
+        for server in session.servers(&ids, after.at).await? {
+            let drifted =
+                Drifted::new(server.evidence.profile.shown_url(url), before, after.surface, &diff, body.digest());
+            self.events.push((server.id, after.at, Happening::Drift(drifted)));
+        }
+        self.bodies.push(body);
+        Ok(Some(diff))
+    }
+
+    /// Returns the class of each change.
+    pub(super) async fn store(self, session: &mut Session) -> Result<Vec<DriftClass>> {
+        session.put_bodies(self.bodies).await?;
+        session.put_conduct(&self.changed).await?;
+        session.add_transcripts(self.transcripts).await?;
+        session.add_events(self.events).await.map(|()| self.classes)
+    }
+}

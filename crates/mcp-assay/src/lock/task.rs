@@ -1,0 +1,157 @@
+//! One configured server against its lock, step by step. Nothing is fetched, started or contacted for an entry
+//! that an earlier step has ended.
+
+use assay_core::{
+    drift::{self, Circumstances, DriftClass},
+    rules,
+    text::counted,
+};
+use assay_jobs::Packages;
+use assay_lint::lock::{Invocation, Locked, Route, Variables};
+use assay_probe::net::Net;
+
+use super::{
+    configured::Configured,
+    listing::{self, Listed},
+    report::{Difference, ServerReport, Status},
+};
+use crate::{changes, settings::Settings};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Mode {
+    Check,
+    /// Every server is locked as it is now.
+    Lock,
+    /// The user named this one, which also accepts other credentials.
+    Update,
+    LaunchOnly,
+}
+
+pub(super) struct Task<'a> {
+    pub(super) server: &'a Configured,
+    old: Option<&'a Locked>,
+    mode: Mode,
+    pub(super) report: ServerReport,
+    /// What it is now, as far as is known.
+    pub(super) now: Locked,
+    /// Whether that takes the place of the old entry.
+    pub(super) is_accepted: bool,
+    /// Present while there is a next step.
+    invocation: Option<Invocation>,
+}
+
+impl<'a> Task<'a> {
+    /// Compares the launch line.
+    pub(super) fn begin(server: &'a Configured, old: Option<&'a Locked>, mode: Mode, variables: &Variables) -> Self {
+        let (mut report, mut now) = (ServerReport::new(&server.pin, Some(server.position)), server.pin.clone());
+        report.differences = old.map(|old| Difference::in_launch(old, &now)).unwrap_or_default();
+        now.launch_only = mode == Mode::LaunchOnly || old.is_some_and(|old| old.launch_only);
+        let mut task = Self { server, old, mode, report, now, is_accepted: false, invocation: None };
+        let is_pinned = old.is_some_and(|old| old.launch_only || old.surface.is_some());
+        let fields: Vec<_> = task.report.differences.iter().map(|it| it.field.as_str()).collect();
+        match mode {
+            _ if server.is_disabled => {
+                task.report.conclude(Status::Disabled, "It is switched off, and was left alone.")
+            }
+            Mode::Check if !is_pinned => {
+                task.report.conclude(Status::NotLocked, "It is not in the lockfile, so it was left alone.")
+            }
+            Mode::Check if !fields.is_empty() => {
+                let detail =
+                    format!("Its entry differs from the locked one in {}, so it was left alone.", fields.join(", "));
+                task.report.conclude(Status::LaunchChanged, detail);
+            }
+            _ if task.now.launch_only => task.accept("Only its launch line is pinned."),
+            _ => {
+                let mut variables = variables.clone();
+                variables.workspace.clone_from(&server.workspace);
+                let invocation = Invocation::of(&server.entry, &server.line, &variables);
+                task.invocation = task.unless_failed(invocation);
+            }
+        }
+        task
+    }
+
+    fn unless_failed<T>(&mut self, outcome: Result<T, String>) -> Option<T> {
+        outcome
+            .map_err(|why| self.report.conclude(Status::Unobserved, format!("It could not be observed: {why}.")))
+            .ok()
+    }
+
+    fn accept(&mut self, detail: &str) {
+        let is_same = self.report.differences.is_empty()
+            && self.report.diff.as_ref().is_none_or(|diff| diff.class == DriftClass::None)
+            && self.old.is_some_and(|old| {
+                (old.launch_only, old.surface.is_some()) == (self.now.launch_only, self.now.surface.is_some())
+            });
+        let status = match self.old {
+            _ if is_same || self.mode == Mode::Check => Status::Unchanged,
+            Some(_) => Status::Updated,
+            None => Status::Locked,
+        };
+        self.is_accepted = status != Status::Unchanged || self.mode == Mode::Update;
+        self.report.conclude(status, detail);
+    }
+
+    /// Compares the releases that it would fetch.
+    pub(super) async fn resolve(&mut self, registries: &Packages) {
+        let Some(invocation) = self.invocation.take() else { return };
+        let Some(packages) = self.unless_failed(listing::resolve(registries, &invocation).await) else { return };
+        self.now.packages = packages;
+        self.report.differences.extend(self.old.into_iter().flat_map(|old| Difference::in_packages(old, &self.now)));
+        if self.mode == Mode::Check && !self.report.differences.is_empty() {
+            let detail = "Its package now resolves to another version or another archive, so it was not started.";
+            return self.report.conclude(Status::PackageChanged, detail);
+        }
+        self.invocation = Some(invocation);
+    }
+
+    pub(super) fn ask(&mut self, may_run: bool) {
+        let is_a_command = self.invocation.as_ref().is_some_and(|it| matches!(it.route, Route::Command { .. }));
+        if is_a_command && self.unless_failed(listing::consent(self.server, may_run)).is_none() {
+            self.invocation = None;
+        }
+    }
+
+    /// Compares what it declares.
+    pub(super) async fn list(&mut self, settings: &Settings, net: &Net) {
+        let Some(invocation) = self.invocation.take() else { return };
+        let baseline = self.old.and_then(|old| Some((old, old.surface.as_ref()?)));
+        let expects_tools = baseline.is_some_and(|(_, surface)| !surface.tools.is_empty());
+        let listed = listing::list(settings, net, self.server, &invocation, expects_tools).await;
+        let Some(Listed { surface, protocol_version, host, spoken }) = self.unless_failed(listed) else { return };
+        self.report.findings = rules::distinct(rules::text::examine(&surface).into_iter().chain(spoken));
+        let diff = baseline.map(|(old, before)| {
+            let circumstances = Circumstances::default().served_from(host.as_deref());
+            drift::diff(
+                before,
+                &surface,
+                circumstances.spoken_in(old.protocol_version.as_deref(), protocol_version.as_deref()),
+            )
+        });
+        let tools = counted(surface.tools.len() as u64, "tool");
+        (self.now.credentials, self.now.protocol_version) =
+            (invocation.credentials_mark(&self.now.name), protocol_version);
+        self.now.surface = Some(surface);
+
+        let Some(diff) = diff else { return self.accept(&format!("It lists {tools}.")) };
+        let has_other_credentials = self.old.is_some_and(|old| old.credentials != self.now.credentials);
+        let is_incomparable = has_other_credentials && self.report.differences.is_empty() && self.mode != Mode::Update;
+        if is_incomparable && diff.class > DriftClass::Volatile {
+            let why = "its listing differs, but was taken with other credentials than the locked one, which may see \
+                       other things. Use the same, or lock these with --update";
+            self.unless_failed::<()>(Err(why.to_owned()));
+            return;
+        }
+        let (class, summary) = (diff.class, format!("{}.", changes::summary(&diff)));
+        self.report.diff = Some(diff).filter(|_| !is_incomparable);
+        match self.mode {
+            _ if class == DriftClass::None || is_incomparable => self.accept(&format!("It lists the same {tools}.")),
+            Mode::Check => {
+                self.report.conclude(Status::Drifted, summary);
+                self.report.failed = settings.drift.fails_on(class);
+            }
+            _ => self.accept(&summary),
+        }
+    }
+}
