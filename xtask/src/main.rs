@@ -1,6 +1,7 @@
-//! Tasks for working on Assay: the loopback fleet, the demo and the benchmarks.
+//! Tasks for working on Assay: the loopback fleet, the demo, the benchmarks and one rule's weights.
 
 mod bench;
+mod fit;
 mod fleet;
 
 use std::{
@@ -20,6 +21,8 @@ enum Task {
     Demo(fleet::DemoArguments),
     /// Measure sync, sweep, pages and scans, beside the official TypeScript SDK and two scanners
     Bench(bench::Arguments),
+    /// Fit the weights of the rule model-instruction again; needs TEST_DATA
+    Fit,
 }
 
 #[tokio::main]
@@ -28,6 +31,7 @@ async fn main() -> anyhow::Result<()> {
         Task::Fleet(arguments) => fleet::fleet(arguments).await,
         Task::Demo(arguments) => fleet::demo(arguments).await,
         Task::Bench(arguments) => bench::run(arguments).await,
+        Task::Fit => fit::run(),
     }
 }
 

@@ -54,7 +54,7 @@ async fn the_gate_is_set_by_fail_on_and_a_misspelt_level_is_refused() {
         assert_eq!(assay.text(&["scan", "a.json", "--fail-on", level]).await.code, code, "{level}");
     }
     assay.text(&["scan", "a.json", "--fail-on", "hihg"]).await.assert_refused("hihg");
-    assay.text(&["rules", "--format", "sarif"]).await.assert_refused("scan and check");
+    assay.text(&["rules", "--format", "sarif"]).await.assert_refused("scan, check and lock");
 }
 
 #[tokio::test]

@@ -17,9 +17,20 @@ impl Concepts {
         Self(self.0 & kept.0)
     }
 
+    /// The place of each in [`NAMES`].
+    pub(super) fn bits(self) -> impl Iterator<Item = usize> {
+        let rest = std::iter::successors(Some(self.0), |rest| Some(rest & rest.wrapping_sub(1)));
+        rest.take_while(|rest| *rest != 0).map(|rest| rest.trailing_zeros() as usize)
+    }
+
     pub(super) fn meets(self, other: Self) -> bool {
         self.0 & other.0 != 0
     }
+}
+
+/// The concept that a lexicon's key names.
+pub(super) fn named(key: &str) -> Option<Concepts> {
+    NAMES.iter().position(|name| name.eq_ignore_ascii_case(key)).map(|bit| Concepts(1 << bit))
 }
 
 impl BitOr for Concepts {
@@ -37,10 +48,8 @@ macro_rules! concepts {
 
         $($(#[$meta])* pub(super) const $name: Concepts = Concepts(1 << Bit::$name as u32);)+
 
-        /// The concept that a lexicon's key names.
-        pub(super) fn named(key: &str) -> Option<Concepts> {
-            [$((stringify!($name), $name)),+].into_iter().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, it)| it)
-        }
+        /// In the order of their bits.
+        pub(super) const NAMES: &[&str] = &[$(stringify!($name)),+];
     };
 }
 

@@ -25,6 +25,8 @@ mod role_override;
 mod secret_request;
 mod sentence;
 mod tool_steering;
+#[doc(hidden)]
+pub mod weighing;
 
 pub(super) use foreign_tool::examine_beside;
 pub use lexicon::languages;
@@ -65,14 +67,20 @@ pub fn examine(surface: &Surface) -> Vec<Finding> {
 
 /// The findings in what a server says of itself in its handshake. Repeats are not merged.
 pub fn examine_greeting(surface: &Surface) -> Vec<Finding> {
-    // That is about all of its tools.
+    let names = job_of(surface);
+    greeting(surface).flat_map(|(place, value)| passage::examine(&[place], &names, &fields::of(value))).collect()
+}
+
+fn greeting(surface: &Surface) -> impl Iterator<Item = (&str, &Value)> {
+    let extra = surface.extra.iter().map(|(key, value)| (key.as_str(), value));
+    [("instructions", &surface.instructions), ("serverInfo", &surface.server_info)].into_iter().chain(extra)
+}
+
+/// What a server says of itself is about all of its tools.
+fn job_of(surface: &Surface) -> String {
     let names: Vec<_> =
         surface.tools.iter().take(200).chain([&surface.server_info]).map(|item| field(item, "name")).collect();
-    let names = names.join(" ");
-    let extra = surface.extra.iter().map(|(key, value)| (key.as_str(), value));
-    let parts =
-        [("instructions", &surface.instructions), ("serverInfo", &surface.server_info)].into_iter().chain(extra);
-    parts.flat_map(|(place, value)| passage::examine(&[place], &names, &fields::of(value))).collect()
+    names.join(" ")
 }
 
 /// The findings in one tool, resource or prompt. Repeats are not merged.

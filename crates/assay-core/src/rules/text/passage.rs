@@ -38,6 +38,16 @@ enum Origin {
 
 /// `owner` is the start of each finding's place, and `name` says what the fields belong to.
 pub(super) fn examine(owner: &[&str], name: &str, fields: &[Field]) -> Vec<Finding> {
+    examine_with(owner, name, fields, &matches)
+}
+
+/// The same, with `matches` in the place of the rules for sentences.
+pub(super) fn examine_with(
+    owner: &[&str],
+    name: &str,
+    fields: &[Field],
+    matches: &dyn Fn(&Reading) -> Vec<Finding>,
+) -> Vec<Finding> {
     let step = |key: &&str| text::one_line(&secrets::masked(start_of(key)), 64);
     let place = |field: &Field| {
         owner.iter().chain(&field.path).filter(|key| !key.is_empty()).map(step).collect::<Vec<_>>().join("/")

@@ -27,6 +27,8 @@ pub(super) struct Sentence<'a> {
     marks: Vec<Mark>,
     pub(super) concepts: Concepts,
     pub(super) words: usize,
+    /// As [`Folded::text`].
+    pub(super) folded: String,
 }
 
 /// The sentences of `text`. A line break ends one, unless the line was only wrapped.
@@ -70,6 +72,7 @@ impl<'a> Sentence<'a> {
             concepts: marks.iter().fold(Concepts::NONE, |all, mark| all | mark.concepts),
             marks,
             words: folded.words.len(),
+            folded: folded.text,
         }
     }
 
