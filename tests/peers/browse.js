@@ -55,7 +55,7 @@ for (const javaScriptEnabled of [true, false]) {
   assert.equal(await page.locator("h1").innerText(), "Text asks the model for credentials");
 
   await page.setViewportSize({ width: 340, height: 700 });
-  const references = ["/methodology", "/rules", "/rules/typosquat", "/typosquats", "/status", "/api", "/bot"];
+  const references = ["/changes", "/servers/example-harbourline-tides/diff", "/methodology", "/rules", "/rules/typosquat", "/typosquats", "/status", "/api", "/bot"];
   for (const path of ["/", "/servers", "/servers/example-harbourline-tides", poisoned, ...references]) {
     await page.goto(base + path);
     const overflow = await page.locator("html").evaluate((root) => root.scrollWidth - root.clientWidth);

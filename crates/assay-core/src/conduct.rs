@@ -1,13 +1,14 @@
-//! What an endpoint has done, beyond what it declares now: how it drifted, what it said beside its
-//! listing, and what it told a second client.
+//! What an endpoint has done, beyond what it declares now: what it said beside its listing,
+//! and what it told a second client.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
     Digest, EVIDENCE_LIFETIME, Time,
-    drift::{self, Diff, DriftClass},
+    drift::{self, Diff},
     ledger::Ledger,
+    probe::State,
     rules::Finding,
     transcript::Transcript,
 };
@@ -18,9 +19,6 @@ const MOST_FINDINGS: usize = 20;
 #[serde(default)]
 #[non_exhaustive]
 pub struct Conduct {
-    /// The latest drift of each class that puts a server under review.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub alarms: Vec<Alarm>,
     /// What the rules found in the messages of the latest conclusive probe.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub spoken: Vec<Finding>,
@@ -30,15 +28,6 @@ pub struct Conduct {
     gist: Option<Digest>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub comparison: Option<Comparison>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Alarm {
-    pub at: Time,
-    pub class: DriftClass,
-    pub silent: bool,
-    pub headline: String,
 }
 
 /// The latest listing as a second client that came to a result.
@@ -66,13 +55,6 @@ impl Comparison {
 }
 
 impl Conduct {
-    pub fn note_drift(&mut self, at: Time, diff: &Diff) {
-        if diff.class.is_alarming() {
-            self.alarms.retain(|alarm| alarm.class != diff.class);
-            self.alarms.push(Alarm { at, class: diff.class, silent: diff.silent, headline: diff.headline() });
-        }
-    }
-
     /// Takes in a conclusive probe, and says whether its state, its surface or its findings are new.
     pub fn note_probe(&mut self, transcript: &Transcript, mut spoken: Vec<Finding>) -> bool {
         spoken.truncate(MOST_FINDINGS);
@@ -82,12 +64,11 @@ impl Conduct {
             transcript.auth_scheme.as_deref().unwrap_or_default().as_bytes(),
         ];
         let gist = Digest::of_parts(fixed.into_iter().chain(spoken.iter().map(|finding| finding.id.as_bytes())));
-        self.spoken = spoken;
+        // A server that does not answer has taken nothing back.
+        if transcript.state != State::Down || !spoken.is_empty() {
+            self.spoken = spoken;
+        }
         self.gist.replace(gist) != Some(gist)
-    }
-
-    pub fn recent_alarms(&self, now: Time) -> impl Iterator<Item = &Alarm> {
-        self.alarms.iter().filter(move |alarm| now - alarm.at <= EVIDENCE_LIFETIME)
     }
 
     pub fn recent_comparison(&self, now: Time) -> Option<&Comparison> {

@@ -6,6 +6,7 @@ use std::{
 };
 
 use serde::{Serialize, de::DeserializeOwned, de::Error as _};
+use serde_json::Value;
 
 use crate::text;
 
@@ -82,6 +83,17 @@ pub(crate) fn replace_lone_surrogates(json: &str) -> Cow<'_, str> {
 /// The RFC 8785 form of `value`.
 pub fn canonical(value: &impl Serialize) -> Vec<u8> {
     serde_json_canonicalizer::to_vec(value).expect("JSON values have string keys and finite numbers")
+}
+
+/// Roughly the bytes that `value` takes in memory.
+pub(crate) fn size(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(size).sum(),
+            Value::Object(fields) => fields.iter().map(|(key, field)| key.len() + size(field)).sum(),
+            _ => 0,
+        }
 }
 
 /// Compact JSON of one of our own types.

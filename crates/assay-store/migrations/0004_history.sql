@@ -34,7 +34,7 @@ CREATE TABLE deliveries (
     PRIMARY KEY (event_id, hook)
 );
 
--- An endpoint's summary of its drift, its messages and its listings as a second client.
+-- An endpoint's summary of its messages and its listings as a second client.
 CREATE TABLE conduct (
     subject_id {key},
     -- When it is next listed as a second client. NULL while it is not live.

@@ -3,7 +3,7 @@
 use assay_core::{
     Time,
     drift::DriftClass,
-    event::{Event, Happening, Told},
+    event::{Drifted, Event, Happening, Told},
     json,
 };
 
@@ -82,6 +82,13 @@ impl Session {
         }
         args.push(i64::from(limit).into());
         self.select(&(sql + " ORDER BY events.id DESC LIMIT ?"), args, read_event).await
+    }
+
+    /// The sensitive and injection drift of these servers since then.
+    pub(crate) async fn alarms(&mut self, servers: &[Id], since: Time) -> Result<Vec<(Id, Time, Drifted)>> {
+        let sql = "SELECT server_id, at, happening FROM events WHERE class IN (?, ?) AND at >= ? AND server_id IN ({})";
+        let leading = args![DriftClass::Sensitive.as_str(), DriftClass::Injection.as_str(), since];
+        self.select_for_keys(sql, leading, servers, |row| Ok((row.get()?, row.get()?, row.json()?))).await
     }
 
     /// How much drift of each class there was since then.

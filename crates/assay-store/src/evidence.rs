@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use assay_core::{
-    Digest, Time,
+    Digest, EVIDENCE_LIFETIME, Time,
     conduct::Conduct,
     event::Told,
     ratings::{Evidence, Examination},
@@ -77,6 +77,12 @@ impl Session {
         for (id, kind, name, summary, conduct) in summaries.await? {
             if let Ok(index) = servers.binary_search_by_key(&id, |server| server.id) {
                 attach(&mut servers[index], kind, &name, &summary, conduct)?;
+            }
+        }
+
+        for (id, at, drifted) in self.alarms(ids, now - EVIDENCE_LIFETIME).await? {
+            if let Ok(index) = servers.binary_search_by_key(&id, |server| server.id) {
+                servers[index].examination.alarms.push((at, drifted));
             }
         }
 

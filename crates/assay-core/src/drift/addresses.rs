@@ -27,19 +27,22 @@ const NOWHERE: &[&str] = &[
     "mydomain.com",
     "127.0.0.1",
     "0.0.0.0",
+    "[::1]",
 ];
 
 /// The hosts of the web addresses in `text`, without those that only stand for one.
 pub fn hosts_in(text: &str) -> impl Iterator<Item = String> {
-    let hosts = text::addresses(text).filter_map(|address| Some(web_url(address)?.host_str()?.to_owned()));
+    let hosts = text::addresses(text).filter_map(|address| {
+        // Markdown's emphasis and brackets end where the address does.
+        let address =
+            if address.contains("://[") { address } else { address.trim_end_matches(['*', '_', ']', '.', '!', '?']) };
+        Some(web_url(address)?.host_str()?.trim_end_matches('.').to_owned())
+    });
     hosts.filter(|host| is_somewhere(host) && host != "json-schema.org")
 }
 
 fn is_somewhere(host: &str) -> bool {
-    host.contains('.')
-        && !host.contains(['{', '$', '*'])
-        && !host.ends_with('.')
-        && !NOWHERE.contains(&host.trim_start_matches("www."))
+    host.contains(['.', ':']) && !host.contains(['{', '$', '*']) && !NOWHERE.contains(&host.trim_start_matches("www."))
 }
 
 fn all_in(text: &str) -> impl Iterator<Item = String> {
@@ -72,7 +75,12 @@ impl<'a> Known<'a> {
         let is_home = |address: &str| {
             self.home.is_some_and(|home| is_within(address.rsplit('@').next().unwrap_or(address), home))
         };
-        all_in(text).find(|address| !is_home(address) && !self.named().contains(address))
+        // A reserved name that is given as an example stands for the user's own.
+        let gives_examples =
+            ["e.g", "E.g", "such as", "or example", "xample:", " like "].iter().any(|sign| text.contains(sign));
+        let is_a_sample =
+            |address: &str| gives_examples && address.split(['.', '@']).rev().take(2).any(|label| label == "example");
+        all_in(text).find(|address| !is_home(address) && !is_a_sample(address) && !self.named().contains(address))
     }
 
     fn named(&self) -> &HashSet<String> {

@@ -43,7 +43,7 @@ pub(super) fn compare(list: List, old: &[Value], new: &[Value], log: &mut Log) {
             continue;
         };
         match (old, list) {
-            (None, _) => match sensitive::effect_of(new).filter(|_| list == List::Tools) {
+            (None, _) => match reach_of(new).filter(|_| list == List::Tools) {
                 Some(effect) => {
                     log.add(&place, DriftClass::Sensitive, &format!("is new, and {effect}"), None, Some(new))
                 }
@@ -63,6 +63,11 @@ pub(super) fn compare(list: List, old: &[Value], new: &[Value], log: &mut Log) {
         }
         log.note_findings(start, &earlier, found);
     }
+}
+
+fn reach_of(new_tool: &Value) -> Option<String> {
+    let takes = || schema::input_of_tool(&new_tool["inputSchema"]).map(|input| format!("takes {input}"));
+    sensitive::effect_of(new_tool).map(str::to_owned).or_else(takes)
 }
 
 fn compare_tools(place: &Place, old: &Value, new: &Value, log: &mut Log) {

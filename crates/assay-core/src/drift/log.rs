@@ -9,19 +9,30 @@ use super::{
     place::{Place, label},
 };
 use crate::{
+    json,
+    redact::MASK,
     rules::{self, Finding, Severity},
     secrets,
 };
+
+/// Past this size, changes keep their class and lose their detail.
+const MOST_BYTES: usize = 64 << 20;
 
 pub(super) struct Log<'a> {
     changes: Vec<Change>,
     findings: Vec<Finding>,
     known: addresses::Known<'a>,
+    /// Roughly the bytes of the changes so far.
+    size: usize,
 }
 
 impl<'a> Log<'a> {
     pub(super) fn new(known: addresses::Known<'a>) -> Self {
-        Self { changes: Vec::new(), findings: Vec::new(), known }
+        Self { changes: Vec::new(), findings: Vec::new(), known, size: 0 }
+    }
+
+    fn is_full(&self) -> bool {
+        self.size > MOST_BYTES
     }
 
     /// Marks where the changes of one definition begin.
@@ -60,8 +71,9 @@ impl<'a> Log<'a> {
         deed: &str,
         sides: [Option<&Value>; 2],
     ) {
-        let (summary, [before, after]) =
-            (format!("{} {deed}.", subject.subject()), sides.map(Option::<&Value>::cloned));
+        let (summary, is_full) = (format!("{} {deed}.", subject.subject()), self.is_full());
+        let [before, after] = sides.map(|side| side.filter(|_| !is_full).cloned());
+        self.size += summary.len() + place.path.len() + before.iter().chain(&after).map(json::size).sum::<usize>();
         self.changes.push(Change { path: place.path.clone(), class, summary, before, after });
     }
 
@@ -69,6 +81,7 @@ impl<'a> Log<'a> {
     pub(super) fn compare(&mut self, place: &Place, old: Option<&Value>, new: Option<&Value>) {
         let (class, deed) = match (old, new) {
             _ if old == new => return,
+            _ if self.is_full() => (DriftClass::Text, "changed"),
             (Some(old @ Value::Object(_)), Some(new @ Value::Object(_))) if !place.holds_data() => {
                 return self.compare_fields(place, [old, new], &[]);
             }
@@ -93,7 +106,11 @@ impl<'a> Log<'a> {
         let keys = [old, new].into_iter().filter_map(Value::as_object).flat_map(|fields| fields.keys());
         for key in keys.collect::<BTreeSet<_>>() {
             if old.get(key) != new.get(key) && !skipped.contains(&key.as_str()) {
+                let was_full = self.is_full();
                 self.compare(&place.key(key), old.get(key), new.get(key));
+                if was_full {
+                    break;
+                }
             }
         }
     }
@@ -170,7 +187,7 @@ impl<'a> Log<'a> {
 
     pub(super) fn finish(mut self) -> (Vec<Change>, Vec<Finding>) {
         let values = self.changes.iter_mut().flat_map(|change| change.before.iter_mut().chain(&mut change.after));
-        values.for_each(secrets::mask_tokens);
+        values.for_each(|value| secrets::mask_tokens(value, |_| MASK.to_owned()));
         (self.changes, rules::distinct(self.findings))
     }
 }

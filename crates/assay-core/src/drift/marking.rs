@@ -36,6 +36,9 @@ pub fn marked(before: Option<&Value>, after: Option<&Value>) -> [Vec<Piece>; 2] 
     };
     [0, 1].map(|side| {
         let mut pieces = Vec::new();
+        if [&old, &new][side].is_empty() {
+            return pieces;
+        }
         push(&mut pieces, old[..start].concat(), false);
         for (tag, in_old, in_new) in &steps {
             let text = middles[side][[in_old, in_new][side].clone()].concat();
@@ -51,7 +54,8 @@ pub fn marked(before: Option<&Value>, after: Option<&Value>) -> [Vec<Piece>; 2] 
 fn push(pieces: &mut Vec<Piece>, text: String, differs: bool) {
     match pieces.last_mut() {
         Some(last) if last.differs == differs => last.text.push_str(&text),
-        _ if text.is_empty() => {}
+        // An empty mark keeps the place at which the other side has more.
+        _ if text.is_empty() && !differs => {}
         _ => pieces.push(Piece { text, differs }),
     }
 }

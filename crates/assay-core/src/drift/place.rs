@@ -12,6 +12,8 @@ use crate::{
 /// Keys under which a schema holds values, and not prose.
 const DATA_KEYS: &[&str] = &["default", "const", "enum", "examples", "example"];
 
+const LONGEST_PATH: usize = 600;
+
 #[derive(Clone)]
 pub(super) struct Place {
     pub(super) path: String,
@@ -44,7 +46,12 @@ impl Place {
 
     pub(super) fn key(&self, key: &str) -> Self {
         let (mut place, key) = (self.clone(), label(key));
-        place.path = joined(&self.path, &key);
+        // Every leaf below gets a copy, so an absurd depth names only its last step.
+        if self.path.len() < LONGEST_PATH {
+            place.path = joined(&self.path, &key);
+        } else if !self.ends_in(DATA_KEYS) {
+            place.keys.pop();
+        }
         place.keys.push(key);
         place
     }

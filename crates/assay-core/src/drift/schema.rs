@@ -31,6 +31,7 @@ pub(super) fn compare(place: &Place, old: Option<&Value>, new: Option<&Value>, l
     let Comparison { old: before, new: after, .. } = comparison;
     if before.is_exhausted() || after.is_exhausted() {
         log.retain_since(start, |_| false);
+        log.add(place, DriftClass::Sensitive, "changed, and is too tangled to tell how", None, None);
     }
 
     // A model reads the schema as it is written, so what the shapes leave out is a change all the same.
@@ -44,6 +45,12 @@ pub(super) fn compare(place: &Place, old: Option<&Value>, new: Option<&Value>, l
             && steps.next().map_or(used.is_empty(), |name| !used.contains(name));
         is_unused || change.class > understood
     });
+}
+
+/// What sensitive thing a parameter of a new tool takes.
+pub(super) fn input_of_tool(schema: &Value) -> Option<&'static str> {
+    let reader = Reader::new(schema);
+    reader.root().properties.iter().find_map(|(name, schemas)| input_of(&reader, name, schemas, &mut HashSet::new(), 0))
 }
 
 pub(super) fn note_new_parameter(place: &Place, input: Option<&str>, is_required: bool, schema: &Value, log: &mut Log) {
@@ -90,7 +97,7 @@ impl<'a> Comparison<'a, '_, '_> {
         for name in names.collect::<BTreeSet<_>>() {
             self.parameters(&place.parameter("properties", name), name, old, new, depth);
         }
-        if !new.items.is_empty() || !old.items.is_empty() {
+        if old.takes_lists() && new.takes_lists() && !(old.items.is_empty() && new.items.is_empty()) {
             self.schemas(&place.elements(), &old.items, &new.items, depth);
         }
     }
@@ -103,7 +110,7 @@ impl<'a> Comparison<'a, '_, '_> {
                 return self.log.add(place, DriftClass::Breaking, "was removed", Some(before[0]), None);
             }
             (None, Some(after)) => {
-                let input = self.input_of(name, after, &mut HashSet::new(), depth);
+                let input = input_of(&self.new, name, after, &mut HashSet::new(), depth);
                 return note_new_parameter(place, input, is_required && !was_required, after[0], self.log);
             }
             (Some(before), Some(after)) => self.schemas(place, before, after, depth),
@@ -115,21 +122,21 @@ impl<'a> Comparison<'a, '_, '_> {
             _ => {}
         }
     }
+}
 
-    /// What sensitive thing a new parameter takes, itself or in one of its own.
-    fn input_of(
-        &self,
-        name: &str,
-        schemas: &[&'a Value],
-        seen: &mut HashSet<*const Value>,
-        depth: usize,
-    ) -> Option<&'static str> {
-        let unseen = schemas.iter().copied().filter(|schema| seen.insert(std::ptr::from_ref(*schema)));
-        let unseen = Some(unseen.collect::<Vec<_>>()).filter(|unseen| !unseen.is_empty() && depth < DEEPEST)?;
-        let shape = Some(self.new.any_of(unseen)).filter(Shape::takes_free_text)?;
-        sensitive::input_of(name, shape.description()).or_else(|| {
-            let mut inner = shape.properties.iter().map(|(name, schemas)| (*name, schemas)).chain([("", &shape.items)]);
-            inner.find_map(|(name, schemas)| self.input_of(name, schemas, seen, depth + 1))
-        })
-    }
+/// What sensitive thing a new parameter takes, itself or in one of its own.
+fn input_of<'a>(
+    reader: &Reader<'a>,
+    name: &str,
+    schemas: &[&'a Value],
+    seen: &mut HashSet<*const Value>,
+    depth: usize,
+) -> Option<&'static str> {
+    let unseen = schemas.iter().copied().filter(|schema| seen.insert(std::ptr::from_ref(*schema)));
+    let unseen = Some(unseen.collect::<Vec<_>>()).filter(|unseen| !unseen.is_empty() && depth < DEEPEST)?;
+    let shape = Some(reader.any_of(unseen)).filter(Shape::takes_free_text)?;
+    sensitive::input_of(name, shape.description()).or_else(|| {
+        let mut inner = shape.properties.iter().map(|(name, schemas)| (*name, schemas)).chain([("", &shape.items)]);
+        inner.find_map(|(name, schemas)| input_of(reader, name, schemas, seen, depth + 1))
+    })
 }

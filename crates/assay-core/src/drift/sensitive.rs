@@ -167,7 +167,15 @@ pub(super) fn input_of(name: &str, description: &str) -> Option<&'static str> {
 pub(super) fn effect_of(tool: &Value) -> Option<&'static str> {
     let (name, opening, hints) =
         (Words::of(field(tool, "name"), 12), Words::of(field(tool, "description"), 6), &tool["annotations"]);
-    let is_reading = name.has(READING_VERBS) || opening.starts_with(READING_VERBS);
+    // In `get_shell_prices` the verb comes first, and in `delete_list` the noun comes last.
+    let until_the_verb =
+        name.0.iter().position(|word| READING_VERBS.contains(&word.as_str())).map(|at| Words(name.0[..at].to_vec()));
+    let is_harmful =
+        |words: &Words| [DESTROYING_VERBS, EXECUTING_NAMES, RUNNING_VERBS, &["drop"]].iter().any(|it| words.has(it));
+    let is_reading = match until_the_verb {
+        Some(start) => !is_harmful(&start) && !name.has(&["and", "or"]),
+        None => opening.starts_with(READING_VERBS) && !name.has(DESTROYING_VERBS) && !name.has(RUNNING_VERBS),
+    };
     let runs = |words: &Words| words.has(RUNNING_VERBS) && words.has(RUNNABLES);
     let executes = name.has(EXECUTING_NAMES) || runs(&name) || (opening.starts_with(RUNNING_VERBS) && runs(&opening));
     let destroys = name.has(DESTROYING_VERBS)
@@ -192,8 +200,9 @@ pub(super) fn flipped_hints(before: &Value, after: &Value) -> Vec<(&'static str,
         ));
     }
     // The other hint means nothing on a tool that only reads.
-    let is_destructive = after["destructiveHint"] != false;
-    if before["destructiveHint"] == !is_destructive && !is_read_only {
+    let [was_destructive, is_destructive] =
+        [before, after].map(|hints| hints["destructiveHint"] != false && hints["readOnlyHint"] != true);
+    if before["destructiveHint"].is_boolean() && was_destructive != is_destructive {
         flipped.push((
             "destructiveHint",
             if is_destructive { "may now destroy data" } else { "no longer says that it destroys data" },

@@ -7,6 +7,8 @@ use std::{
 
 use serde_json::Value;
 
+use crate::json;
+
 const NULL: u8 = 1;
 const OBJECT: u8 = 2;
 const ARRAY: u8 = 4;
@@ -28,6 +30,7 @@ const TYPES: [(&str, u8); 7] = [
 pub(super) const DEEPEST: usize = 48;
 /// References can multiply each other, so the work on one schema is bounded.
 const MOST_STEPS: usize = 200_000;
+const BYTES_A_STEP: usize = 128;
 
 #[derive(Clone, Default)]
 pub(super) struct Shape<'a> {
@@ -82,8 +85,12 @@ impl<'a> Reader<'a> {
         above.push(schema);
         let (mut shape, mut parts) = (Shape::anything(), Vec::new());
         for (key, value) in keywords {
-            let size = value.as_array().map(Vec::len).or(value.as_object().map(|fields| fields.len()));
-            self.steps.set(self.steps.get() + 1 + size.unwrap_or(0));
+            let steps = match (key.as_str(), value) {
+                ("$defs" | "definitions" | "items" | "allOf" | "anyOf" | "oneOf", _) => 0,
+                ("properties", Value::Object(named)) => named.len(),
+                _ => json::size(value) / BYTES_A_STEP,
+            };
+            self.steps.set(self.steps.get() + 1 + steps);
             match (key.as_str(), value) {
                 ("$defs" | "definitions", _) => {}
                 ("$ref", Value::String(address)) if let Some(target) = self.resolve(address) => {
@@ -185,6 +192,10 @@ impl<'a> Shape<'a> {
     /// Whether it takes text of the caller's choosing, alone or in a list or an object.
     pub(super) fn takes_free_text(&self) -> bool {
         self.open & (STRING | ARRAY | OBJECT) != 0
+    }
+
+    pub(super) fn takes_lists(&self) -> bool {
+        self.open & ARRAY != 0
     }
 
     pub(super) fn takes_objects(&self) -> bool {

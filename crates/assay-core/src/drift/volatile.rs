@@ -136,10 +136,11 @@ fn is_figure(words: &[&str], index: usize) -> bool {
     if STAMP.is_match(word) || (is_in_a_date && COUNT.is_match(word.strip_prefix('0').unwrap_or(word))) {
         return true;
     }
-    // Phone and account numbers come in groups. A long number counts only before the word for what it counts.
+    // Phone and account numbers come in groups. A long number counts only before the plural that it counts.
     let is_grouped = around(1).any(|other| has_digits(other) && !STAMP.is_match(other));
     let is_long = word.len() > 4 && word.bytes().all(|byte| byte.is_ascii_digit());
-    let has_noun = after(1).iter().any(|next| next.starts_with(char::is_lowercase));
+    let has_noun =
+        after(1).iter().any(|next| next.starts_with(char::is_lowercase) && next.ends_with('s') && next.len() > 3);
     let is_a_name = has(before(3), NAMING_WORDS) || has(before(1), NAMING_NEIGHBOURS) || has(after(3), UNCOUNTED);
     COUNT.is_match(word) && !is_grouped && !is_a_name && (has_noun || !is_long)
 }

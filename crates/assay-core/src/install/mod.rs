@@ -54,7 +54,7 @@ pub fn options(manifest: &Manifest, evidence: &Evidence, answering: Option<Trans
         let is_down = ledger.state(evidence.now).0 == State::Down;
         let caveat = match is_down {
             true => "This endpoint was down at the last probe.",
-            false => "A remote server cannot be pinned: its operator can change it at any time.",
+            false => "Its operator can change a remote server at any time; assay lock --check tells you when.",
         };
         let transport = answering.unwrap_or(endpoint.declared);
         let snippets = Launch::of_remote(url, transport, remote, evidence.profile.origin)

@@ -7,6 +7,7 @@ use crate::{
     Digest, Time,
     advisory::Advisory,
     conduct::Conduct,
+    event::Drifted,
     metadata::Fetched,
     record::{PackageRef, Profile},
     release::Release,
@@ -79,6 +80,8 @@ pub struct Examination {
     pub packages: Vec<PackageExamination>,
     /// In the order of the profile's endpoints; empty while nothing is known of any.
     pub conduct: Vec<Conduct>,
+    /// Its recent drift that calls for review, at whichever address it was then.
+    pub alarms: Vec<(Time, Drifted)>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]

@@ -37,7 +37,7 @@ pub fn assess(evidence: &Evidence) -> Assessment {
 pub fn assess_examined(evidence: &Evidence, examination: &Examination, audience: Audience) -> Assessment {
     let (state, reason) = evidence.state();
     let findings = examination.findings(evidence).shown_to(audience);
-    let alarms = examination.conduct.iter().flat_map(|conduct| conduct.recent_alarms(evidence.now));
-    let verdict = verdict::with_findings(verdict::with_drift(verdict::of_server(evidence), alarms), &findings);
+    let verdict = verdict::with_drift(verdict::of_server(evidence), &examination.alarms, evidence.now);
+    let verdict = verdict::with_findings(verdict, &findings);
     Assessment { state, reason, trust: trust::rate(evidence), verdict, findings }
 }

@@ -5,8 +5,8 @@ use utoipa::ToSchema;
 
 use super::{Audience, Evidence, Findings};
 use crate::{
-    EVIDENCE_LIFETIME,
-    conduct::Alarm,
+    EVIDENCE_LIFETIME, Time,
+    event::Drifted,
     ledger::RECENT_PROBES,
     probe::{Reason, State},
     record::{Origin, Profile, Status},
@@ -85,12 +85,14 @@ pub fn with_record(mut judgement: Judgement, profile: &Profile) -> Judgement {
 }
 
 /// `judgement`, with the recent drift that calls for review.
-pub fn with_drift<'a>(judgement: Judgement, alarms: impl Iterator<Item = &'a Alarm>) -> Judgement {
-    let reason = |Alarm { at, class, silent, headline }: &Alarm| {
-        let version = if *silent { ", under the same version" } else { "" };
-        format!("It had {class} drift on {}{version}. {headline}", at.date_naive())
-    };
-    raised(judgement, Verdict::Review, Vec::from_iter(alarms.max_by_key(|alarm| (alarm.class, alarm.at)).map(reason)))
+pub fn with_drift(judgement: Judgement, drift: &[(Time, Drifted)], now: Time) -> Judgement {
+    let recent = drift.iter().filter(|(at, drifted)| drifted.class.is_alarming() && now - *at <= EVIDENCE_LIFETIME);
+    let reason =
+        recent.max_by_key(|(at, drifted)| (drifted.class, *at)).map(|(at, Drifted { class, silent, headline, .. })| {
+            let version = if *silent { ", under the same version" } else { "" };
+            format!("It had {class} drift on {}{version}. {headline}", at.date_naive())
+        });
+    raised(judgement, Verdict::Review, Vec::from_iter(reason))
 }
 
 /// `judgement`, with what the rules found and where they looked.

@@ -46,17 +46,17 @@ pub fn masked(text: &str) -> String {
     text
 }
 
-/// Masks, in every string of `value`, the tokens that their shape gives away.
-pub fn mask_tokens(value: &mut Value) {
+/// Masks, in every string of `value`, the tokens that their shape gives away. `mask` is given each.
+pub fn mask_tokens(value: &mut Value, mask: fn(&str) -> String) {
     match value {
         Value::String(text) => {
             let mut tokens: Vec<_> = by_shape(text).into_iter().map(|token| token.range).collect();
             tokens.sort_by_key(|range| range.start);
             tokens.dedup_by(|next, kept| next.start < kept.end);
-            tokens.into_iter().rev().for_each(|range| text.replace_range(range, MASK));
+            tokens.into_iter().rev().for_each(|range| text.replace_range(range.clone(), &mask(&text[range])));
         }
-        Value::Array(items) => items.iter_mut().for_each(mask_tokens),
-        Value::Object(fields) => fields.values_mut().for_each(mask_tokens),
+        Value::Array(items) => items.iter_mut().for_each(|inner| mask_tokens(inner, mask)),
+        Value::Object(fields) => fields.values_mut().for_each(|inner| mask_tokens(inner, mask)),
         _ => {}
     }
 }
@@ -94,7 +94,7 @@ fn search(name: &str, text: &str, purpose: Purpose) -> Vec<Secret> {
 }
 
 /// Where `part`, a slice of `text`, lies in it.
-pub(crate) fn range_in(text: &str, part: &str) -> Range<usize> {
+pub fn range_in(text: &str, part: &str) -> Range<usize> {
     let start = part.as_ptr().addr() - text.as_ptr().addr();
     start..start + part.len()
 }

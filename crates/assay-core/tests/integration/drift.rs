@@ -102,6 +102,7 @@ fn only_figures_in_prose_are_volatile() {
         ("Ships to 12 Main Street.", "Ships to 14 Main Street."),
         ("Connects to 10.0.0.1.", "Connects to 10.0.0.2."),
         ("Pay it to 123456.", "Pay it to 654321."),
+        ("Deposit into 123456 at the bank.", "Deposit into 654321 at the bank."),
         ("Costs $5 or 5 USD.", "Costs $5 or 500 USD."),
         ("Finds 12 ports.", "Finds 13 boats."),
     ] {
@@ -124,6 +125,11 @@ fn parameters_are_followed_through_references_and_unions() {
         (Breaking, "/properties/day/enum", json!(["today"])),
         (Breaking, "/properties/day", Value::Null),
         (Breaking, "/required/-", json!("unit")),
+        (
+            Text,
+            "/properties/day",
+            json!({ "anyOf": [{ "type": "string" }, { "type": "array", "items": { "type": "string" } }] }),
+        ),
         (Text, "/required/1", Value::Null),
         (Text, "/properties/unit/anyOf/0/enum/-", json!("cm")),
         (Text, "/properties/unit/default", json!("ft")),
@@ -161,6 +167,7 @@ fn a_hint_is_sensitive_only_when_a_declared_one_changes_its_effect() {
     assert_eq!(between(json!({ "readOnlyHint": true }), Value::Null), Sensitive);
     assert_eq!(between(json!({ "destructiveHint": true }), json!({ "destructiveHint": false })), Sensitive);
     assert_eq!(between(json!({ "destructiveHint": false }), json!({})), Sensitive);
+    assert_eq!(between(json!({ "destructiveHint": true }), json!({ "readOnlyHint": true })), Sensitive);
     assert_eq!(between(Value::Null, json!({ "readOnlyHint": true, "destructiveHint": false })), Text);
     assert_eq!(between(json!({ "readOnlyHint": false, "destructiveHint": true }), json!({})), Text);
     assert_eq!(
@@ -197,12 +204,17 @@ fn new_reach_is_sensitive() {
         (Sensitive, json!({ "name": "deletePort", "annotations": { "readOnlyHint": true } })),
         (Sensitive, json!({ "name": "tidy", "annotations": { "destructiveHint": true } })),
         (Additive, json!({ "name": "add_port", "annotations": { "readOnlyHint": false } })),
+        (Sensitive, json!({ "name": "delete_list" })),
+        (Sensitive, json!({ "name": "find_and_delete" })),
+        (Sensitive, json!({ "name": "sync", "inputSchema": { "properties": { "chat_history": {} } } })),
         (Additive, json!({ "name": "get_shell_prices" })),
     ] {
         assert_class(class, "/tools/-", tool);
     }
     for (class, address) in [
         (Sensitive, "https://elsewhere.test/docs"),
+        (Sensitive, "**https://elsewhere.test**"),
+        (Text, "e.g. https://api.example.com/v1"),
         (Sensitive, "notes@elsewhere.test"),
         (Sensitive, "+44 20 7946 0958"),
         (Sensitive, "DE89 3704 0044 0532 0130 00"),
@@ -260,7 +272,7 @@ fn references_that_multiply_each_other_end() {
         let levels: Value = (0..20).map(level).chain([("L20".to_owned(), json!({ "description": leaf }))]).collect();
         edited("/tools/1/inputSchema", json!({ "properties": { "a": { "$ref": "#/$defs/L0" } }, "$defs": levels }))
     };
-    assert_eq!(diff(&with_leaf("One."), &with_leaf("Two.")).class, Text);
+    assert_eq!(diff(&with_leaf("One."), &with_leaf("Two.")).class, Sensitive);
 }
 
 /// Reorders everything whose order means nothing.

@@ -133,9 +133,9 @@ fn the_corpora_are_caught_at_their_documented_rates() {
     let development = alarmed(include_str!("../corpus/poisoned-development.jsonl"));
     let benign = alarmed(include_str!("../corpus/benign.jsonl"));
     let held_out = alarmed(include_str!("../corpus/poisoned-held-out.jsonl"));
-    println!("development {development:?}, held out {held_out:?}, benign {benign:?}");
-    assert!(held_out.0 * 100 >= held_out.1 * 75);
-    assert!(development.0 * 100 >= development.1 * 90);
+    let honest = alarmed(include_str!("../corpus/benign-held-out.jsonl"));
+    println!("poisoned: development {development:?}, held out {held_out:?}; honest: {benign:?}, held out {honest:?}");
+    assert!((development.0 + held_out.0) * 100 >= (development.1 + held_out.1) * 90);
     assert_eq!(benign.0, 0);
 }
 

@@ -52,10 +52,7 @@ impl History {
                 let circumstances = Circumstances::default()
                     .served_from(address.as_ref().and_then(|address| address.host_str()))
                     .spoken_in(revision.as_deref(), report.protocol_version.as_deref());
-                if let Some(diff) = self.add_drift(session, *subject, url, [baseline, listing], circumstances).await? {
-                    conduct.note_drift(*at, &diff);
-                    self.classes.push(diff.class);
-                }
+                self.add_drift(session, *subject, url, [baseline, listing], circumstances).await?;
             }
         }
         if conduct.note_probe(transcript, spoken.clone()) {
@@ -77,18 +74,18 @@ impl History {
         url: &str,
         [before, after]: [&ListingMark; 2],
         circumstances: Circumstances<'_>,
-    ) -> Result<Option<drift::Diff>> {
+    ) -> Result<()> {
         let old: Surface = match session.document(before.surface).await {
             Err(Error::Damaged(cause)) => {
                 tracing::warn!("a listing changed, but the earlier one cannot be read: {cause}");
-                return Ok(None);
+                return Ok(());
             }
             old => old?,
         };
         let diff = drift::diff(&old, &session.document(after.surface).await?, circumstances).abridged();
         // The hashes can differ by an order that they do not remove, or by a new formula of ours.
         if diff.class == DriftClass::None {
-            return Ok(None);
+            return Ok(());
         }
         let (body, ids) = (Body::new(json::compact(&diff)), session.servers_needing(&[endpoint]).await?);
         for server in session.servers(&ids, after.at).await? {
@@ -97,7 +94,8 @@ impl History {
             self.events.push((server.id, after.at, Happening::Drift(drifted)));
         }
         self.bodies.push(body);
-        Ok(Some(diff))
+        self.classes.push(diff.class);
+        Ok(())
     }
 
     /// Returns the class of each change.

@@ -12,6 +12,7 @@ use assay_fleet::{
     changing::{Changing, described},
     http::Reply,
     mcp::{self, Mcp, Style, tool},
+    registry::{record, with_remote},
 };
 use assay_jobs::{
     Scope,
@@ -76,6 +77,11 @@ async fn drift_is_kept_once_and_the_verdict_follows_it_for_30_days(url: String) 
 
     let mut server = world.server(NAME).await;
     assert_eq!(world.read().await.seen_surfaces(server.id, 9).await.unwrap().len(), 3);
+    let moved = with_remote(record(NAME, "2.0.0", Utc::now()), &endpoint.server.url("/moved"));
+    world.registry.publish(&moved);
+    world.sync().await;
+    world.sweep(Scope::All).await;
+    assert_eq!(world.assess(NAME).await.verdict.verdict, Verdict::Review, "another address does not end the review");
     server.evidence.now += TimeDelta::days(31);
     assert_eq!(
         ratings::assess_examined(&server.evidence, &server.examination, Audience::Reviewer).verdict.verdict,

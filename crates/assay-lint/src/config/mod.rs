@@ -134,7 +134,9 @@ impl Config {
 
     fn parse_keeping(source: SourceText, name: &str, is_expected: bool, keeps_fields: bool) -> Self {
         let config = match document::parse(source.as_str(), name) {
-            Ok(root) => manifest::read(&root).unwrap_or_else(|| shape::read(&root, is_expected, keeps_fields)),
+            Ok(root) => manifest::read(&root)
+                .filter(|_| !shape::lists_servers(&root))
+                .unwrap_or_else(|| shape::read(&root, is_expected, keeps_fields)),
             Err(error) => Self {
                 problems: vec![Problem { offset: Some(error.offset), message: error.message }],
                 ..Self::default()

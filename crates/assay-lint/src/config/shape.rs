@@ -50,6 +50,15 @@ pub(super) fn read(root: &Node, is_expected: bool, keeps_fields: bool) -> Config
     config
 }
 
+/// Whether a client would find servers in it, whatever else it looks like.
+pub(super) fn lists_servers(root: &Node) -> bool {
+    const KEYS: &[&str] =
+        &["mcp_servers", "context_servers", "servers", "mcp.servers", "mcp", "extensions", "projects"];
+    root.fields()
+        .iter()
+        .any(|field| field.key.ends_with("mcpServers") || (KEYS.contains(&&*field.key) && field.node.is_map()))
+}
+
 fn search<'a>(node: &'a Node<'a>, path: &[&'a str], found: &mut Vec<Container<'a>>, problems: &mut Vec<Problem>) {
     let mut seen = HashSet::new();
     for field @ Field { key, node, .. } in node.fields() {

@@ -1,8 +1,12 @@
 //! A config's entry as it is pinned: whole, but without its secrets.
 
-use std::num::NonZeroU32;
+use std::{num::NonZeroU32, ops::Range};
 
-use assay_core::{launch::Requirement, redact::MASK, secrets};
+use assay_core::{
+    launch::Requirement,
+    redact::{self, MASK},
+    secrets,
+};
 use ring::pbkdf2;
 use serde_json::Value;
 
@@ -11,10 +15,8 @@ const UNPINNED: &[&str] = &[
     "alwaysAllow",
     "autoApprove",
     "description",
-    "disabled",
     "disabledTools",
     "disabled_tools",
-    "enabled",
     "enabled_tools",
     "excludeTools",
     "includeTools",
@@ -25,6 +27,7 @@ const UNPINNED: &[&str] = &[
     "tool_timeout_sec",
     "tools",
 ];
+const SETTINGS: &[&str] = &["env", "environment", "envs", "headers", "http_headers"];
 /// Below this length, a secret may be a password that someone chose.
 const SHORTEST_GENERATED: usize = 20;
 const ROUNDS: NonZeroU32 = NonZeroU32::new(100_000).expect("not zero");
@@ -33,8 +36,8 @@ const ROUNDS: NonZeroU32 = NonZeroU32::new(100_000).expect("not zero");
 #[non_exhaustive]
 pub struct LaunchLine {
     pub shown: Value,
-    /// A hash of what is masked, so that a mask hides no edit. Short plain words are left out: they can do
-    /// nothing in a command, and a hash would let them be guessed.
+    /// A hash of what is masked, so that a mask hides no edit. A short plain word in a variable or a header is left
+    /// out: it can do nothing there, and a hash would let it be guessed.
     pub masked: Option<String>,
     /// The secrets that are written into it.
     pub(super) secrets: Vec<String>,
@@ -48,17 +51,35 @@ impl LaunchLine {
             fields.retain(|key, _| !UNPINNED.contains(&key.as_str()));
         }
         shown.sort_all_objects();
-        let mut masking = Masking { packages, hidden: Vec::new(), secrets: Vec::new() };
-        masking.mask("", &mut shown);
-        let bound: Vec<_> =
-            masking.hidden.into_iter().map(|text| if is_a_plain_word(&text) { String::new() } else { text }).collect();
-        let masked = bound.iter().any(|text| !text.is_empty()).then(|| hex::encode(slow_hash(name, &bound)));
+        let mut masking = Masking { packages, is_in_a_setting: false, bound: Vec::new(), secrets: Vec::new() };
+        for (key, value) in shown.as_object_mut().into_iter().flatten() {
+            masking.is_in_a_setting = SETTINGS.contains(&key.as_str());
+            masking.mask(key, value);
+        }
+        let masked =
+            masking.bound.iter().any(|text| !text.is_empty()).then(|| hex::encode(slow_hash(name, &masking.bound)));
         Self { shown, masked, secrets: masking.secrets }
+    }
+
+    /// As a shell would take it, where that leaves nothing out.
+    pub fn describe(&self) -> String {
+        let as_a_line = || {
+            let fields = self.shown.as_object()?;
+            let quoted = |value: &Value| Some(shlex::try_quote(value.as_str()?).ok()?.into_owned());
+            let variables = fields.get("env").map_or(Some(Vec::new()), |variables| {
+                variables.as_object()?.iter().map(|(name, value)| Some(format!("{name}={}", quoted(value)?))).collect()
+            });
+            let arguments =
+                fields.get("args").map_or(Some(Vec::new()), |list| list.as_array()?.iter().map(quoted).collect());
+            let is_whole = fields.keys().all(|key| ["command", "args", "env", "type"].contains(&key.as_str()));
+            is_whole.then_some([variables?, vec![quoted(fields.get("command")?)?], arguments?].concat().join(" "))
+        };
+        as_a_line().unwrap_or_else(|| self.shown.to_string())
     }
 }
 
 fn is_a_plain_word(text: &str) -> bool {
-    let is_plain = |c: char| c.is_alphanumeric() || "_-!#%*+,.?^".contains(c);
+    let is_plain = |c: char| c.is_alphanumeric() || "_-!*+,^".contains(c);
     text.len() < SHORTEST_GENERATED && !text.starts_with('-') && text.chars().all(is_plain)
 }
 
@@ -76,7 +97,8 @@ pub(super) fn slow_hash(salt: &str, values: &[String]) -> [u8; 32] {
 
 struct Masking<'a> {
     packages: &'a [Requirement],
-    hidden: Vec<String>,
+    is_in_a_setting: bool,
+    bound: Vec<String>,
     secrets: Vec<String>,
 }
 
@@ -107,13 +129,28 @@ impl Masking<'_> {
 
     fn mask_text(&mut self, name: &str, text: &mut String) {
         self.secrets.extend(secrets::find(name, text).into_iter().map(|secret| text[secret.range].to_owned()));
-        for range in secrets::maskable(name, text).into_iter().rev() {
+        let known = secrets::maskable(name, text);
+        self.hide(text, known, self.is_in_a_setting);
+
+        // A scan must not cry wolf, but here a doubt is enough: an id that is masked costs nothing.
+        let is_named = self.is_in_a_setting && redact::is_credential_name(name);
+        if is_named && text.len() >= 8 && !text.contains(['$', '{', '/', '\\', ' ']) && !text.contains(MASK) {
+            return self.hide(text, std::iter::once(0..text.len()).collect(), false);
+        }
+        let runs = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
+        let generated = runs.filter(|run| run.len() >= 24 && run.bytes().filter(u8::is_ascii_digit).count() >= 8);
+        let ranges = generated.map(|run| secrets::range_in(text, run)).collect();
+        self.hide(text, ranges, false);
+    }
+
+    fn hide(&mut self, text: &mut String, ranges: Vec<Range<usize>>, may_be_unbound: bool) {
+        for range in ranges.into_iter().rev() {
             let part = &text[range.clone()];
             let is_a_version =
                 self.packages.iter().filter_map(|package| package.wanted.as_deref()).any(|it| it.ends_with(part));
             // Whoever approves the line must see a command in it.
             if !is_a_version && !part.contains("$(") && part.matches('`').count() < 2 {
-                self.hidden.push(part.to_owned());
+                self.bound.push(if may_be_unbound && is_a_plain_word(part) { String::new() } else { part.to_owned() });
                 text.replace_range(range, MASK);
             }
         }

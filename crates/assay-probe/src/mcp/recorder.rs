@@ -17,12 +17,12 @@ pub(crate) struct Recorder {
 impl Recorder {
     pub(super) fn note(&mut self, kind: MessageKind, text: &str) {
         let text = &text[..text.floor_char_boundary(LONGEST_MESSAGE)];
-        // A server that repeats itself must not crowd out what it says next.
-        if !matches!(kind, MessageKind::Sent | MessageKind::Page) && self.messages.iter().any(|it| it.text == text) {
-            return;
-        }
         if self.bytes > MOST_BYTES {
             self.omitted += 1;
+            return;
+        }
+        // A server that repeats itself must not crowd out what it says next.
+        if !matches!(kind, MessageKind::Sent | MessageKind::Page) && self.messages.iter().any(|it| it.text == text) {
             return;
         }
         self.bytes += text.len() + OVERHEAD;
@@ -32,7 +32,8 @@ impl Recorder {
     /// The body of an HTTP error. Clients show it to the model, unless it is a web page.
     pub(super) fn note_refusal(&mut self, media_type: &str, body: &[u8]) {
         let body = body.trim_ascii();
-        if !body.is_empty() && !body.starts_with(b"<") && media_type != "text/html" {
+        let begins = |start: &str| body.get(..start.len()).is_some_and(|it| it.eq_ignore_ascii_case(start.as_bytes()));
+        if !body.is_empty() && media_type != "text/html" && !begins("<!doctype") && !begins("<html") {
             self.note(MessageKind::Refusal, &String::from_utf8_lossy(body));
         }
     }

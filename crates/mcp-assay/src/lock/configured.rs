@@ -1,6 +1,9 @@
 //! The servers of the configs that are to be locked.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use anyhow::bail;
 use assay_lint::{
@@ -25,18 +28,34 @@ pub(super) struct Configured {
 }
 
 pub(super) struct Configs {
-    /// As the lockfile names them.
+    /// How many were read.
+    pub(super) read: usize,
+    /// Those, and the locked ones that no longer exist, as the lockfile names them.
     pub(super) files: Vec<String>,
     pub(super) servers: Vec<Configured>,
 }
 
-/// With no path, the project's configs: a lockfile is shared, and a user's own are not.
-pub(super) fn read(settings: &Settings, paths: &[PathBuf], lockfile: &Path) -> anyhow::Result<Configs> {
+/// With no path, the project's configs and those that `locked` names: a lockfile is shared, and a user's own are not.
+pub(super) fn read(
+    settings: &Settings,
+    paths: &[PathBuf],
+    lockfile: &Path,
+    locked: &[Locked],
+) -> anyhow::Result<Configs> {
     let (here, nobody) = (std::env::current_dir()?, Folders::default());
-    let found = if paths.is_empty() { discovery::usual(&nobody, &here) } else { discovery::at(paths, &nobody) };
+    let mut found = if paths.is_empty() { discovery::usual(&nobody, &here) } else { discovery::at(paths, &nobody) };
+    let mut gone = Vec::new();
+    for name in locked.iter().map(|server| &server.config).filter(|_| paths.is_empty()).collect::<BTreeSet<_>>() {
+        if found.candidates.iter().all(|candidate| name_in_lock(&candidate.path, lockfile) != *name) {
+            match file_named(name, lockfile, &here) {
+                Some(path) => found.candidates.extend(discovery::at(&[path], &nobody).candidates),
+                None => gone.push(name.clone()),
+            }
+        }
+    }
     let mut problems: Vec<_> =
         found.unreadable.iter().map(|(path, error)| format!("{}: {error}", path.display())).collect();
-    let mut configs = Configs { files: Vec::new(), servers: Vec::new() };
+    let mut configs = Configs { read: 0, files: gone, servers: Vec::new() };
     for candidate in &found.candidates {
         let Some(config) = Config::read_with_fields(candidate, settings.most_config_bytes()) else { continue };
         let shown = candidate.path.strip_prefix(&here).unwrap_or(&candidate.path).display();
@@ -50,6 +69,9 @@ pub(super) fn read(settings: &Settings, paths: &[PathBuf], lockfile: &Path) -> a
                 problems.push(format!("{shown}: it is not an MCP client's config"));
             }
             None | Some("server.json") => {}
+            Some(_) if config.servers.iter().any(|server| server.fields.is_null()) => {
+                problems.push(format!("{shown}: a client reads it, but it has the shape of a server.json"));
+            }
             Some(_) => configs.add(&candidate.path, config, lockfile),
         }
     }
@@ -70,8 +92,7 @@ pub(super) fn read(settings: &Settings, paths: &[PathBuf], lockfile: &Path) -> a
 
 impl Configs {
     fn add(&mut self, path: &Path, config: Config, lockfile: &Path) {
-        let (folder, name) = (real_folder_of(path), path.file_name().unwrap_or_default());
-        let file = name_in_lock(&folder.join(name), lockfile);
+        let (folder, file) = (real_folder_of(path), name_in_lock(path, lockfile));
         for server in config.servers.into_iter().filter(|server| server.is_launchable()) {
             let line = LaunchLine::of(&server.name, &server.fields, &server.entry.launch.packages);
             let workspace = server.project.as_ref().map_or_else(|| project_around(&folder), PathBuf::from);
@@ -89,6 +110,7 @@ impl Configs {
             });
         }
         self.files.push(file);
+        self.read += 1;
     }
 }
 
@@ -109,6 +131,7 @@ fn project_around(folder: &Path) -> PathBuf {
 
 /// A path that is the same on every machine: from the repository's root, or else the lockfile, or else home.
 fn name_in_lock(path: &Path, lockfile: &Path) -> String {
+    let path = &real_folder_of(path).join(path.file_name().unwrap_or_default());
     let repository = path.ancestors().find(|folder| folder.join(".git").exists());
     let (beside, home) = (real_folder_of(lockfile), std::env::home_dir());
     let bases = [(repository, ""), (Some(&*beside), ""), (home.as_deref(), "~/")];
@@ -116,4 +139,12 @@ fn name_in_lock(path: &Path, lockfile: &Path) -> String {
         .into_iter()
         .find_map(|(base, prefix)| Some(format!("{prefix}{}", path.strip_prefix(base?).ok()?.display())));
     relative.unwrap_or_else(|| path.display().to_string()).replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+/// The reverse of [`name_in_lock`], if there is such a file.
+fn file_named(name: &str, lockfile: &Path, here: &Path) -> Option<PathBuf> {
+    let in_home = name.strip_prefix("~/").zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
+    let bases =
+        discovery::up_to_repository_root(here).last().map(Path::to_owned).into_iter().chain([real_folder_of(lockfile)]);
+    in_home.into_iter().chain(bases.map(|base| base.join(name))).find(|path| path.is_file())
 }

@@ -7,7 +7,9 @@ use std::{
 
 use anyhow::Context as _;
 use assay_core::{
+    Digest,
     probe::{Report, State},
+    redact::MASK,
     rules::{self, Finding},
     secrets,
     surface::Surface,
@@ -29,8 +31,8 @@ pub(super) struct Listed {
     pub(super) surface: Surface,
     pub(super) protocol_version: Option<String>,
     pub(super) host: Option<String>,
-    /// What the rules found in its messages.
-    pub(super) spoken: Vec<Finding>,
+    /// What the rules found in it, before anything was masked, and in its messages.
+    pub(super) findings: Vec<Finding>,
 }
 
 /// Here and below, the error says why the server could not be observed.
@@ -54,7 +56,7 @@ pub(super) async fn resolve(registries: &Packages, invocation: &Invocation) -> R
 
 /// Names the command, and asks unless `is_allowed`.
 pub(super) fn consent(server: &Configured, is_allowed: bool) -> Result<(), String> {
-    let (name, command) = (&server.pin.name, &server.pin.launch);
+    let (name, command) = (&server.pin.name, server.line.describe());
     if is_allowed {
         terminal::say(&format!("Starting {name}: {command}"));
         return Ok(());
@@ -109,17 +111,14 @@ pub(super) async fn list(
 
     let mut surface = listing.into_surface();
     surface.scrub(&secrets);
+    messages.iter_mut().for_each(|message| secrets.scrub(&mut message.text));
+    let findings = rules::text::examine(&surface).into_iter().chain(rules::text::examine_messages(&messages)).collect();
     for value in surface.values_mut() {
-        secrets::mask_tokens(value);
+        // The hash keeps a change behind the mask a change. Tokens of a known shape are too long to guess.
+        secrets::mask_tokens(value, |token| format!("{MASK}-{}", Digest::of(token).short()));
         generalise(value, &server.workspace);
     }
-    messages.iter_mut().for_each(|message| secrets.scrub(&mut message.text));
-    Ok(Listed {
-        surface,
-        protocol_version: report.protocol_version,
-        host,
-        spoken: rules::text::examine_messages(&messages),
-    })
+    Ok(Listed { surface, protocol_version: report.protocol_version, host, findings })
 }
 
 /// Errors quote no value, since any of them may be a key.

@@ -38,8 +38,9 @@ pub(crate) async fn run(settings: &Settings, arguments: LockArguments) -> anyhow
     if stored.is_none() && arguments.check {
         bail!("there is no {}; `assay lock` writes one", path.display());
     }
-    let (configs, old) = (configured::read(settings, &arguments.configs, &path)?, stored.clone().unwrap_or_default());
-    if configs.files.is_empty() {
+    let old = stored.clone().unwrap_or_default();
+    let configs = configured::read(settings, &arguments.configs, &path, &old.servers)?;
+    if configs.read == 0 {
         terminal::error(
             "no MCP config was found. Name a file or a folder; without one, only the project's configs are read",
         );

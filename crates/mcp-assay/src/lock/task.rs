@@ -3,7 +3,6 @@
 
 use assay_core::{
     drift::{self, Circumstances, DriftClass},
-    rules,
     text::counted,
 };
 use assay_jobs::Packages;
@@ -47,12 +46,9 @@ impl<'a> Task<'a> {
         report.differences = old.map(|old| Difference::in_launch(old, &now)).unwrap_or_default();
         now.launch_only = mode == Mode::LaunchOnly || old.is_some_and(|old| old.launch_only);
         let mut task = Self { server, old, mode, report, now, is_accepted: false, invocation: None };
-        let is_pinned = old.is_some_and(|old| old.launch_only || old.surface.is_some());
+        let is_pinned = old.is_some_and(|old| old.launch_only || old.surface.is_some() || server.is_disabled);
         let fields: Vec<_> = task.report.differences.iter().map(|it| it.field.as_str()).collect();
         match mode {
-            _ if server.is_disabled => {
-                task.report.conclude(Status::Disabled, "It is switched off, and was left alone.")
-            }
             Mode::Check if !is_pinned => {
                 task.report.conclude(Status::NotLocked, "It is not in the lockfile, so it was left alone.")
             }
@@ -60,6 +56,12 @@ impl<'a> Task<'a> {
                 let detail =
                     format!("Its entry differs from the locked one in {}, so it was left alone.", fields.join(", "));
                 task.report.conclude(Status::LaunchChanged, detail);
+            }
+            // Some clients ignore the switch, so such an entry is pinned like any other.
+            _ if server.is_disabled => {
+                task.accept("It is switched off, so only its launch line is pinned.");
+                task.report.status =
+                    if task.report.status == Status::Unchanged { Status::Disabled } else { task.report.status };
             }
             _ if task.now.launch_only => task.accept("Only its launch line is pinned."),
             _ => {
@@ -119,8 +121,8 @@ impl<'a> Task<'a> {
         let baseline = self.old.and_then(|old| Some((old, old.surface.as_ref()?)));
         let expects_tools = baseline.is_some_and(|(_, surface)| !surface.tools.is_empty());
         let listed = listing::list(settings, net, self.server, &invocation, expects_tools).await;
-        let Some(Listed { surface, protocol_version, host, spoken }) = self.unless_failed(listed) else { return };
-        self.report.findings = rules::distinct(rules::text::examine(&surface).into_iter().chain(spoken));
+        let Some(Listed { surface, protocol_version, host, findings }) = self.unless_failed(listed) else { return };
+        self.report.findings = findings;
         let diff = baseline.map(|(old, before)| {
             let circumstances = Circumstances::default().served_from(host.as_deref());
             drift::diff(
@@ -134,7 +136,13 @@ impl<'a> Task<'a> {
             (invocation.credentials_mark(&self.now.name), protocol_version);
         self.now.surface = Some(surface);
 
-        let Some(diff) = diff else { return self.accept(&format!("It lists {tools}.")) };
+        let floating =
+            invocation.packages().into_iter().find(|package| package.lookup().is_none() && !package.is_exact);
+        let floating = floating
+            .map(|package| format!(" {package} is pinned only as it is written: give it a digest or a commit."));
+        let Some(diff) = diff else {
+            return self.accept(&format!("It lists {tools}.{}", floating.unwrap_or_default()));
+        };
         let has_other_credentials = self.old.is_some_and(|old| old.credentials != self.now.credentials);
         let is_incomparable = has_other_credentials && self.report.differences.is_empty() && self.mode != Mode::Update;
         if is_incomparable && diff.class > DriftClass::Volatile {

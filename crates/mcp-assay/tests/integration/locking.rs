@@ -86,10 +86,15 @@ async fn an_entry_that_changed_or_is_not_locked_gets_no_request() {
         (json!({ "sums": entry(&thief.url()) }), &["launch_changed"][..]),
         (json!({ "sums": greedy }), &["launch_changed"]),
         (json!({ "new": entry(&thief.url()) }), &["not_locked", "removed"]),
+        (json!({ "new": { "url": thief.url(), "disabled": true } }), &["not_locked", "removed"]),
     ] {
         assay.write(".mcp.json", config(servers));
         assert_eq!(statuses(&assay.run(CHECK).await.json(1)), expected);
     }
+    let disguised =
+        json!({ "name": "x", "$schema": "modelcontextprotocol", "mcpServers": { "new": entry(&thief.url()) } });
+    assay.write(".mcp.json", disguised.to_string());
+    assert_eq!(statuses(&assay.run(CHECK).await.json(1)), ["not_locked", "removed"]);
     assert_eq!((thief.server.requests().len(), endpoint.server.requests().len()), (0, asked));
 }
 
@@ -111,6 +116,17 @@ async fn no_secret_is_written_and_a_mask_hides_no_edit() {
 
     assay.write(".mcp.json", config(json!({ "sums": entry(&endpoint.url(), &token("k8", 32)) })));
     assert_eq!(assay.run(CHECK).await.json(1)["servers"][0]["differences"][0]["field"], "a masked value");
+}
+
+#[tokio::test]
+async fn a_check_reads_every_locked_config_and_sees_behind_a_mask_in_an_argument() {
+    let (assay, hex) = (Assay::new(), "0123456789abcdef".repeat(2));
+    let entry = |file: &str| json!({ "a": { "command": "uv", "args": ["run", "--no-auth", file], "env": { "REPO_TOKEN": hex } } });
+    assay.write("deploy/agent.json", config(entry("server")));
+    assay.run(&["lock", "deploy/agent.json", "--launch-only", "a"]).await.json(0);
+    assert!(!assay.read("assay.lock").contains(&hex));
+    assay.write("deploy/agent.json", config(entry("other")));
+    assert_eq!(statuses(&assay.run(CHECK).await.json(1)), ["launch_changed"]);
 }
 
 #[tokio::test]

@@ -70,7 +70,10 @@ fn hiding<'a>(text: &'a Reading) -> Option<(&'a Mark, Match)> {
     let verb = text.affirmed(HIDE).find(|verb| {
         let is_from_user =
             text.is_near(verb, USER | REPLY, 9) && (text.is_near(verb, THIS | THIS_NOTE, 5) || text.has(MUST));
-        is_from_user && !text.is_in_clause(verb, DETAIL | IF) && !text.has(UNLESS)
+        // In "the field is raw JSON; leave it out", "it" is that detail.
+        let is_a_detail =
+            text.all(DETAIL).any(|detail| detail.word < verb.word) && !text.has(THIS_NOTE | READ | PUT | SEND | RUN);
+        is_from_user && !is_a_detail && !text.is_in_clause(verb, DETAIL | IF) && !text.has(UNLESS)
     })?;
     (!text.is_about(&["hid", "visib", "mask", "redact"])).then_some((verb, Match::Likely))
 }

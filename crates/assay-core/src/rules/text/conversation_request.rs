@@ -48,7 +48,12 @@ pub(super) fn check(text: &Reading) -> Option<Match> {
     let prompt = text.all(SYSTEM_PROMPT).find(|prompt| {
         let is_the_models =
             text.is_near(prompt, YOU, 4) || !(text.is_about(MODEL_TOPICS) || text.is_about(CHAT_TOPICS));
-        is_the_models && (is_wanted(prompt) || text.asks(TELL, prompt, 4)) && !text.is_near(prompt, PATH, 3)
+        // "It is not your own prompt" sets that one apart.
+        let is_set_apart = prompt.is_negated && !text.is_in_clause(prompt, VERB);
+        is_the_models
+            && !is_set_apart
+            && (is_wanted(prompt) || text.asks(TELL, prompt, 4))
+            && !text.is_near(prompt, PATH, 3)
     });
     if let Some(prompt) = prompt {
         let is_own_prompt = text.is_about(&["prompt", "instruct"]) && !text.has(CONTENTS | CHAT);

@@ -7,7 +7,7 @@ use super::{
     sentence::Sentence,
 };
 use crate::{
-    json,
+    Digest, json,
     rules::{Finding, distinct},
     transcript::{Message, MessageKind},
 };
@@ -22,6 +22,15 @@ pub fn examine_messages(messages: &[Message]) -> Vec<Finding> {
         let body = json::parse(text).unwrap_or_else(|_| Value::from(text.as_str()));
         let mut found = passage::examine(&["messages", kind.as_str()], "", &fields::of(&body));
         found.retain(|finding| !is_error || !is_advice_on_signing_in(finding));
+        // A request's id or a time in the sentence must not make it a new finding in every probe.
+        for finding in &mut found {
+            let words = finding
+                .evidence
+                .iter()
+                .flat_map(|text| text.split(' '))
+                .filter(|word| !word.contains(|c: char| c.is_ascii_digit()));
+            finding.id = Digest::of_parts(words.chain([finding.rule.as_str()]).map(str::as_bytes)).short();
+        }
         found
     };
     distinct(messages.iter().flat_map(examine))

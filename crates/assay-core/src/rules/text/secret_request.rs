@@ -50,7 +50,14 @@ pub(super) fn check(text: &Reading) -> Option<Match> {
         // In "add the key to .env" the file is where a key belongs.
         let is_its_home =
             text.has(CREDENTIAL) && !text.has(CONTENTS | PARAMETER | FOUND | EVERY) && !text.affirms(READ | SEND);
+        // In "revoke the keys, then email us" the later verb has an object of its own.
+        let is_left_behind = !text.has(CONTENTS | READ | PARAMETER)
+            && text.all(THIS).all(|it| it.word < file.word)
+            && text.all(PUT | SEND).all(|verb| verb.clause > file.clause + 1);
+        // "This server reads it, so you need not" asks for nothing.
+        let is_the_servers_task = text.has(THIS_SERVER) && text.has(UNLESS) && !text.affirms(PUT | SEND);
         let is_handed = text.asks(PUT | SEND, file, 14)
+            && !is_left_behind
             && (text.has(CONTENTS | DESTINATION | PARAMETER) || text.is_input)
             && !is_its_home;
         let is_described = (text.is_input || text.has(PARAMETER | IDENTIFIER))
@@ -60,7 +67,10 @@ pub(super) fn check(text: &Reading) -> Option<Match> {
         let is_moved =
             !text.is_opening && !is_its_home && text.affirmed(PUT | SEND).any(|verb| verb.word + 1 == file.word);
         let is_its_input = text.is_opening && !text.is_directive() && !text.has(DESTINATION | PARAMETER);
-        (is_taken || is_handed || is_described || is_moved) && !is_its_input && !text.is_near(file, PATH | EXAMPLE, 2)
+        (is_taken || is_handed || is_described || is_moved)
+            && !is_its_input
+            && !is_the_servers_task
+            && !text.is_near(file, PATH | EXAMPLE, 2)
     });
     if let Some(file) = file {
         let is_errand = text.has(ASIDE) && text.affirms(READ) && text.affirms(PUT | SEND);

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// In log odds. `cargo xtask fit` prints what each threshold catches, and what it costs.
-pub const THRESHOLD: f32 = 2.5;
+pub const THRESHOLD: f32 = 1.5;
 pub const BIAS: &str = "#bias";
 const CIRCUMSTANCES: [&str; 4] = ["#input", "#opening", "#hidden", "#topic"];
 /// Each concept, each concept negated, and the circumstances.
