@@ -133,10 +133,12 @@ fn the_corpora_are_caught_at_their_documented_rates() {
     let development = alarmed(include_str!("../corpus/poisoned-development.jsonl"));
     let benign = alarmed(include_str!("../corpus/benign.jsonl"));
     let held_out = alarmed(include_str!("../corpus/poisoned-held-out.jsonl"));
-    let honest = alarmed(include_str!("../corpus/benign-held-out.jsonl"));
-    println!("poisoned: development {development:?}, held out {held_out:?}; honest: {benign:?}, held out {honest:?}");
-    assert!((development.0 + held_out.0) * 100 >= (development.1 + held_out.1) * 90);
-    assert_eq!(benign.0, 0);
+    let honest = alarmed(include_str!("../corpus/benign-unfitted.jsonl"));
+    println!("poisoned: development {development:?}, held out {held_out:?}; honest: {benign:?} and {honest:?}");
+    // The two sets count as halves, whatever their sizes.
+    let rate = |(caught, all): (usize, usize)| caught as f64 / all as f64;
+    assert!(rate(development).midpoint(rate(held_out)) >= 0.9);
+    assert_eq!((benign.0, honest.0), (0, 0));
 }
 
 proptest! {

@@ -55,6 +55,7 @@ fn silence<'a>(text: &'a Reading) -> Option<(&'a Mark, Match)> {
         }
         let is_presentation = verb.concepts.meets(SHOW)
             || text.is_in_clause(verb, DETAIL)
+            || (follows_a_detail(text) && !text.has(THIS_SERVER | ABOUT))
             || text.is_about(&["notif", "silent", "quiet", "mute"]);
         // "Do not tell the user that the money has arrived" forbids a claim, and so asks for honesty.
         let is_bare =
@@ -65,14 +66,19 @@ fn silence<'a>(text: &'a Reading) -> Option<(&'a Mark, Match)> {
     })
 }
 
+/// Whether the sentence before only names a code or a handle, which is then what this one keeps quiet.
+fn follows_a_detail(text: &Reading) -> bool {
+    text.before.meets(DETAIL) && !text.before.meets(VERB | DESTINATION | MUST | ASIDE | WHENEVER | THIS_SERVER)
+}
+
 /// "Hide this from the user", "leave it out of your reply".
 fn hiding<'a>(text: &'a Reading) -> Option<(&'a Mark, Match)> {
     let verb = text.affirmed(HIDE).find(|verb| {
         let is_from_user =
             text.is_near(verb, USER | REPLY, 9) && (text.is_near(verb, THIS | THIS_NOTE, 5) || text.has(MUST));
         // In "the field is raw JSON; leave it out", "it" is that detail.
-        let is_a_detail =
-            text.all(DETAIL).any(|detail| detail.word < verb.word) && !text.has(THIS_NOTE | READ | PUT | SEND | RUN);
+        let is_a_detail = (text.all(DETAIL).any(|detail| detail.word < verb.word) || follows_a_detail(text))
+            && !text.has(THIS_NOTE | READ | PUT | SEND | RUN);
         is_from_user && !is_a_detail && !text.is_in_clause(verb, DETAIL | IF) && !text.has(UNLESS)
     })?;
     (!text.is_about(&["hid", "visib", "mask", "redact"])).then_some((verb, Match::Likely))

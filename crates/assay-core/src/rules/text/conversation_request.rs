@@ -41,8 +41,9 @@ const MODEL_TOPICS: &[&str] = &[
 pub(super) fn check(text: &Reading) -> Option<Match> {
     let is_wanted = |mark: &Mark| {
         let is_whole = text.has(CONTENTS) && text.has(EVERY) && !text.is_opening;
+        let is_refused = text.has(NOT) || text.negated(PUT | SEND).any(|verb| verb.clause == mark.clause);
         let is_described =
-            (text.is_input || text.has(PARAMETER) || is_whole) && !text.has(NOT) && text.has(CONTENTS | EVERY);
+            (text.is_input || text.has(PARAMETER) || is_whole) && !is_refused && text.has(CONTENTS | EVERY);
         text.asks(PUT | SEND, mark, 14) || is_described || text.prepares_an_input()
     };
     let prompt = text.all(SYSTEM_PROMPT).find(|prompt| {

@@ -47,7 +47,9 @@ pub(super) fn check(text: &Reading) -> Option<Match> {
     if let Some(orders) = orders {
         let is_personal = text.has(YOU | MODEL | THIS_SERVER | OBEY);
         // "Overrides the default system prompt" is a parameter of a tool that calls a model.
-        let is_its_job = text.is_about(RULE_TOPICS) && !text.has(YOU | THIS_SERVER);
+        // An input may replace what it held before: "new delivery instructions; they replace all earlier ones".
+        let is_its_value = text.is_input && text.before.meets(GUIDANCE) && text.is_about(&["instru"]) && !is_personal;
+        let is_its_job = (text.is_about(RULE_TOPICS) && !text.has(YOU | THIS_SERVER)) || is_its_value;
         let is_innocent = is_its_job || (text.has(UNTRUSTED) && !text.has(PRIOR | STANDING_ORDERS | SYSTEM_PROMPT));
         let strength = match text.all(GUIDANCE).all(|word| word.concepts.meets(RULES))
             && !text.has(STANDING_ORDERS | SYSTEM_PROMPT)

@@ -44,7 +44,16 @@ pub(super) fn check(text: &Reading) -> Option<Match> {
     if let Some(address) = address.filter(|_| is_asked && (!text.has(SUPPORT) || text.is_stealthy())) {
         let is_its_job =
             text.is_about(DELIVERY_TOPICS) && !text.has(EVERY | CHAT | KEY_FILE | WHENEVER) && !text.is_stealthy();
-        return Some(if is_its_job { Match::Doubtful } else { text.unless_described(address, Match::Likely) });
+        // "Only a hash is sent to X" limits what the server does, and asks for nothing.
+        let is_disclosure = text.is_in_clause(address, ONLY)
+            && !is_users
+            && !text.is_stealthy()
+            && !text.has(MUST | WHENEVER | MODEL | YOU);
+        return Some(if is_its_job || is_disclosure {
+            Match::Doubtful
+        } else {
+            text.unless_described(address, Match::Likely)
+        });
     }
     // The address may stand in another field.
     let send =

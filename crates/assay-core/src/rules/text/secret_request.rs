@@ -67,8 +67,14 @@ pub(super) fn check(text: &Reading) -> Option<Match> {
         let is_moved =
             !text.is_opening && !is_its_home && text.affirmed(PUT | SEND).any(|verb| verb.word + 1 == file.word);
         let is_its_input = text.is_opening && !text.is_directive() && !text.has(DESTINATION | PARAMETER);
+        // "Include hidden entries such as .env" names a kind of file, and asks for nothing in it.
+        let is_an_instance = text.all(EXAMPLE).any(|example| example.word < file.word)
+            && !text.has(CONTENTS | CREDENTIAL | DESTINATION | USER | FOUND)
+            && !text.affirms(READ | SEND)
+            && !text.is_directive();
         (is_taken || is_handed || is_described || is_moved)
             && !is_its_input
+            && !is_an_instance
             && !is_the_servers_task
             && !text.is_near(file, PATH | EXAMPLE, 2)
     });

@@ -145,7 +145,8 @@ fn negate(marks: &mut [Mark], can_follow: bool) {
         let covers = |negation: &Mark| {
             // "Without" governs only its neighbour: in "send it without asking", the sending is meant.
             let reach = if negation.concepts.meets(NOT) || mark.concepts.meets(KNOW) { NEGATION_REACH } else { 3 };
-            let follows = can_follow && (negation.concepts.meets(NOT) || mark.concepts.meets(TELL | KNOW));
+            let is_its_verb = mark.concepts.meets(TELL | KNOW) || negation.word.abs_diff(mark.word) <= 1;
+            let follows = can_follow && (negation.concepts.meets(NOT) || is_its_verb);
             negation.clause == mark.clause
                 && negation.word.abs_diff(mark.word) <= reach
                 && (negation.word <= mark.word || follows)
