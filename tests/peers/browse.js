@@ -39,9 +39,11 @@ for (const javaScriptEnabled of [true, false]) {
     "What it can do",
     "What changed",
     "How its Security score came about",
+    "How its Quality score came about",
     "How its Trust score came about",
   ]);
-  await page.getByText("get_tide_table").click();
+  await page.locator("#tools summary").getByText("get_tide_table").click();
+  assert.equal(await page.locator("#tools [open] .marks li").count(), 6);
   assert.ok(await page.locator(".parameters").getByText("days").isVisible());
 
   await page.getByRole("radio", { name: "Claude Code" }).first().focus();
@@ -55,7 +57,7 @@ for (const javaScriptEnabled of [true, false]) {
   assert.equal(await page.locator("h1").innerText(), "Text asks the model for credentials");
 
   await page.setViewportSize({ width: 340, height: 700 });
-  const references = ["/changes", "/servers/example-harbourline-tides/diff", "/methodology", "/rules", "/rules/typosquat", "/typosquats", "/status", "/api", "/bot"];
+  const references = ["/changes", "/quality", "/servers/example-harbourline-tides/diff", "/methodology", "/rules", "/rules/typosquat", "/typosquats", "/status", "/api", "/bot"];
   for (const path of ["/", "/servers", "/servers/example-harbourline-tides", poisoned, ...references]) {
     await page.goto(base + path);
     const overflow = await page.locator("html").evaluate((root) => root.scrollWidth - root.clientWidth);

@@ -19,7 +19,7 @@ enum Task {
     Fleet(fleet::FleetArguments),
     /// Run Assay against a few made-up servers; needs no network
     Demo(fleet::DemoArguments),
-    /// Measure sync, sweep, pages and scans, beside the official TypeScript SDK and two scanners
+    /// Measure sync, sweep, pages, scans and quality, beside the official TypeScript SDK and three other tools
     Bench(bench::Arguments),
     /// Fit the weights of the rule model-instruction again; needs TEST_DATA
     Fit,

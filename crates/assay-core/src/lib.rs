@@ -19,6 +19,7 @@ pub mod ledger;
 pub mod metadata;
 pub mod probe;
 pub mod publisher;
+pub mod quality;
 pub mod ratings;
 pub mod record;
 pub mod redact;

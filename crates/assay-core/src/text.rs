@@ -122,6 +122,11 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// The letters and digits of `text`, in lower case.
+pub(crate) fn letters(text: &str) -> impl Iterator<Item = char> {
+    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
+}
+
 /// The parts of a camel-case word: `listOpenIssues` gives `list`, `Open`, `Issues`.
 pub fn camel_case_parts(mut word: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
@@ -168,10 +173,7 @@ pub fn is_real_description(description: &str, name: &str) -> bool {
         || (description.contains(is_written_without_spaces)
             && description.chars().filter(|c| c.is_alphanumeric()).count() >= DESCRIPTION_MIN_CHARACTERS);
     let lower = description.to_lowercase();
-    let reads_as = |other: &str| {
-        let letters = lower.chars().filter(|c| c.is_alphanumeric());
-        letters.eq(other.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase))
-    };
+    let reads_as = |other: &str| letters(description).eq(letters(other));
     // A long text that quotes a prompt is about it, not left over from it.
     let is_prompt = lower.len() < 200 && TEMPLATE_PROMPTS.iter().any(|text| lower.contains(text));
     long_enough

@@ -1,4 +1,4 @@
-//! Loopback stand-ins for the MCP ecosystem: servers, a registry, GitHub, package services, OSV and a proxy.
+//! Loopback stand-ins for the MCP ecosystem: servers, a registry, GitHub, package services, OSV, a model and a proxy.
 //!
 //! They are written from those services' documents and share no code with Assay, so that a test
 //! against them can disagree with it. Nothing here listens beyond loopback.
@@ -10,6 +10,7 @@ mod fleet;
 pub mod github;
 pub mod http;
 pub mod mcp;
+pub mod model;
 pub mod osv;
 pub mod packages;
 pub mod population;

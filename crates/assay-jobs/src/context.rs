@@ -7,7 +7,7 @@ use assay_core::{
 use assay_probe::{
     mcp::DEFAULT_SECOND_CLIENT,
     net::Net,
-    sources::{github, npm, osv, pypi, registry},
+    sources::{github, model, npm, osv, pypi, registry},
 };
 use assay_store::{Result, Store};
 use url::Url;
@@ -53,6 +53,8 @@ pub struct Config {
     /// The name in the handshake of the second client.
     pub second_client: String,
     pub alerts: Alerts,
+    /// The model that judges tools beside the rules. Its budget is for a day.
+    pub model: Option<model::Config>,
 }
 
 impl Default for Config {
@@ -73,6 +75,7 @@ impl Default for Config {
             concurrency: 64,
             second_client: DEFAULT_SECOND_CLIENT.to_owned(),
             alerts: Alerts::default(),
+            model: None,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Assay's jobs: sync, sweep, enrich, scan, rate, compare clients and alert.
+//! Assay's jobs: sync, sweep, enrich, scan, rate, judge, compare clients and alert.
 //!
 //! Each is a plain function that can be run again at any time. The one-shot commands call them
 //! directly; [`run_worker`] calls them on a schedule.
@@ -9,6 +9,7 @@ pub mod alerts;
 pub mod cloaking;
 mod context;
 pub mod enrich;
+pub mod judging;
 mod packages;
 mod queue;
 pub mod rating;

@@ -1,11 +1,11 @@
-//! Keeping each server's stored scan, rating, history, events and search entry in step with its evidence.
+//! Keeping each server's stored scan, rating, quality, history, events and search entry in step with its evidence.
 
 use assay_core::{
-    Time,
+    Time, quality,
     ratings::{self, Audience},
     record::Status,
 };
-use assay_store::{Id, Rating, RatingEvent, Result, SearchEntry, Server, Session};
+use assay_store::{Id, QualityUpdate, Rating, RatingEvent, Result, SearchEntry, Server, Session};
 use chrono::Utc;
 
 use crate::{
@@ -33,7 +33,7 @@ pub(crate) async fn rate(session: &mut Session, ids: &[Id], now: Time) -> Result
     let mut servers = with_current_ties(session, ids, now).await?;
     let records = scanning::unscanned_records(session, &servers).await?;
     let (mut scans, mut changed, mut history, mut entries) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    let (mut told, mut events) = (Vec::new(), Vec::new());
+    let (mut told, mut events, mut qualities) = (Vec::new(), Vec::new(), Vec::new());
     for server in &mut servers {
         let mut surfaces = Surfaces::default();
         if let Some(scan) = scanning::renewed(session, server, &records, &mut surfaces, now).await? {
@@ -54,6 +54,7 @@ pub(crate) async fn rate(session: &mut Session, ids: &[Id], now: Time) -> Result
         if now_told != server.told {
             told.push((*id, now_told));
         }
+        qualities.extend(renewed_quality(session, server, &mut surfaces, now).await?);
         let surface = evidence.listing().map(|(_, listing)| listing.surface);
         let key = SearchEntry::key(*record, surface);
         if *indexed != Some(key) {
@@ -66,10 +67,31 @@ pub(crate) async fn rate(session: &mut Session, ids: &[Id], now: Time) -> Result
     }
     session.put_scans(&scans).await?;
     session.put_ratings(&changed).await?;
+    session.put_qualities(&qualities).await?;
     session.extend_history(history).await?;
     session.put_told(&told).await?;
     session.add_events(events).await?;
     session.index(entries).await
+}
+
+/// A new score for `server`, if its listing or the method has changed since its last.
+async fn renewed_quality(
+    session: &mut Session,
+    server: &Server,
+    surfaces: &mut Surfaces,
+    now: Time,
+) -> Result<Option<QualityUpdate>> {
+    let listed = server.evidence.fresh_listing().map(|(_, listing)| listing.surface);
+    if server.quality_basis == QualityUpdate::basis(listed) {
+        return Ok(None);
+    }
+    let surface = match listed {
+        Some(digest) => surfaces.load(session, digest, &server.evidence.profile.name).await?,
+        None => None,
+    };
+    // The purpose bears on cohesiveness alone, which is not stored.
+    let quality = surface.and_then(|surface| quality::assess(&surface.tools, ""));
+    Ok(Some(QualityUpdate::new(server.id, now, listed, quality.as_ref())))
 }
 
 /// These servers, and those whose share of a repository's stars changes with them.

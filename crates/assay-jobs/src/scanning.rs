@@ -116,7 +116,7 @@ pub(crate) async fn renewed(
     Ok(Some(scan))
 }
 
-/// The surface that was loaded last, which the scan and the search index both want.
+/// The surface that was loaded last, which the scan, the quality score and the search index all want.
 #[derive(Default)]
 pub(crate) struct Surfaces(Option<(Digest, Option<Surface>)>);
 

@@ -10,7 +10,7 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Context, Queue, QueueError, Scope, alerts, cloaking, enrich,
+    Context, Queue, QueueError, Scope, alerts, cloaking, enrich, judging,
     queue::{Running, Turn},
     rating, scanning, sweep, sync,
 };
@@ -25,6 +25,9 @@ const RETRY: TimeDelta = TimeDelta::minutes(1);
 const QUOTA_RECHECK: TimeDelta = TimeDelta::seconds(10);
 /// After a webhook failed, before its other alerts are tried.
 const ALERT_PAUSE: TimeDelta = TimeDelta::seconds(3);
+const MODEL_RECHECK: TimeDelta = TimeDelta::seconds(10);
+/// After the model was away, or its budget spent.
+const MODEL_PAUSE: TimeDelta = TimeDelta::minutes(30);
 
 #[derive(Debug, Clone, Copy)]
 enum Job {
@@ -35,12 +38,15 @@ enum Job {
     Rescan,
     Cloaking,
     Alert,
+    Judge,
 }
 
 impl Job {
     fn all() -> impl Iterator<Item = Self> {
         let enriching = enrich::SOURCES.into_iter().chain(enrich::RULE_SOURCES).map(Self::Enrich);
-        [Self::Sync, Self::Probe, Self::Rate, Self::Rescan, Self::Cloaking, Self::Alert].into_iter().chain(enriching)
+        [Self::Sync, Self::Probe, Self::Rate, Self::Rescan, Self::Cloaking, Self::Alert, Self::Judge]
+            .into_iter()
+            .chain(enriching)
     }
 
     fn name(self) -> &'static str {
@@ -51,6 +57,7 @@ impl Job {
             Self::Rescan => "rescan",
             Self::Cloaking => "cloaking",
             Self::Alert => "alert",
+            Self::Judge => "judge",
             Self::Enrich(source) => source.as_str(),
         }
     }
@@ -68,6 +75,7 @@ impl Job {
                 return Ok(!context.store.read().await?.due_for_comparison(now, now, 1).await?.is_empty());
             }
             Self::Alert => return alerts::is_any_due(context).await,
+            Self::Judge => return Ok(context.config.model.is_some()),
             Self::Sync | Self::Rate | Self::Rescan => None,
         };
         match kind {
@@ -102,6 +110,13 @@ impl Job {
                 0 => TimeDelta::zero(),
                 _ => ALERT_PAUSE,
             },
+            Self::Judge => {
+                let report = judging::judge(context, Scope::Due).await?.unwrap_or_default();
+                if let Some(problem) = &report.problem {
+                    tracing::warn!("the model left tools pending: {problem}");
+                }
+                if report.has_stopped { MODEL_PAUSE } else { MODEL_RECHECK }
+            }
             Self::Enrich(source) => {
                 let report = enrich::enrich(context, source, Scope::Due).await?;
                 match report.trouble {

@@ -6,6 +6,7 @@ use assay_core::{
     Digest, EVIDENCE_LIFETIME, Time,
     conduct::Conduct,
     event::Told,
+    quality::Score,
     ratings::{Evidence, Examination},
     record::Profile,
 };
@@ -29,6 +30,10 @@ pub struct Server {
     pub repository_id: Option<i64>,
     /// What the search index holds for it; see [`crate::SearchEntry`].
     pub indexed: Option<Digest>,
+    /// The rules judge's overall score, as last stored.
+    pub quality: Option<Score>,
+    /// What that is for; see [`crate::QualityUpdate::basis`].
+    pub quality_basis: Option<Digest>,
     /// As last stored; absent before the first rating.
     pub rating: Option<Rating>,
     pub told: Told,
@@ -42,7 +47,7 @@ impl Session {
     /// These servers with their evidence as of `now`, in the order of their ids.
     pub async fn servers(&mut self, ids: &[Id], now: Time) -> Result<Vec<Server>> {
         let sql = format!(
-            "SELECT id, slug, is_private, wanted_until, record, profile, repository_id, indexed, scan, told, {}
+            "SELECT id, slug, is_private, wanted_until, record, profile, repository_id, indexed, quality, quality_basis, scan, told, {}
              FROM servers JOIN profiles ON profiles.server_id = id LEFT JOIN scans ON scans.server_id = id
                  LEFT JOIN told ON told.server_id = id WHERE id IN ({{}})",
             Rating::COLUMNS
@@ -59,6 +64,8 @@ impl Session {
                 evidence: Evidence::new(row.json::<Profile>()?, Time::UNIX_EPOCH),
                 repository_id: row.maybe()?,
                 indexed: row.maybe()?,
+                quality: row.maybe()?,
+                quality_basis: row.maybe()?,
                 examination: Examination::new(row.maybe_json()?),
                 told: row.maybe_json()?.unwrap_or_default(),
                 rating: Rating::read(row)?,

@@ -5,6 +5,7 @@ use std::{collections::HashMap, fmt, str::FromStr};
 use assay_core::{
     named_enum,
     probe::State,
+    quality::{Score, Tier},
     ratings::{Audience, trust::Grade, verdict::Verdict},
     record::{Profile, Status},
 };
@@ -25,6 +26,7 @@ named_enum! {
         Tools = "tools",
         Updated = "updated",
         Name = "name",
+        Quality = "quality",
     }
 }
 
@@ -45,6 +47,8 @@ pub struct Filter {
     pub terms: Terms,
     pub state: Option<State>,
     pub grade: Option<Grade>,
+    /// By the rules judge.
+    pub tier: Option<Tier>,
     pub verdict: Option<Verdict>,
     pub kind: Option<Kind>,
     /// Without one, deleted servers are left out.
@@ -86,6 +90,8 @@ pub struct Row {
     pub slug: String,
     pub profile: Profile,
     pub rating: Rating,
+    /// By the rules judge.
+    pub quality: Option<Score>,
     /// The tools whose names match the search best.
     pub matching_tools: Vec<String>,
 }
@@ -110,6 +116,11 @@ impl Filter {
         }];
         conditions.extend(self.state.map(|state| ("state = ?", state.as_str().into())));
         conditions.extend(self.grade.map(|grade| ("grade = ?", grade.as_str().into())));
+        if let Some(tier) = self.tier {
+            conditions.push(("quality >= ?", tier.lowest_score().into()));
+            let better = Tier::ALL.iter().rfind(|other| **other < tier);
+            conditions.extend(better.map(|better| ("quality < ?", better.lowest_score().into())));
+        }
         let verdict_is = match self.audience {
             Audience::Reviewer => "verdict = ?",
             Audience::Public => "REPLACE(verdict, 'avoid', 'review') = ?",
@@ -141,6 +152,7 @@ impl Filter {
             Sort::Relevance | Sort::Trust => plain(TRUST_ORDER),
             Sort::Stars => plain("COALESCE(stars, -1)"),
             Sort::Tools => plain("COALESCE(tools, -1)"),
+            Sort::Quality => plain("COALESCE(quality, -1)"),
             Sort::Updated => plain("updated_at"),
             Sort::Name => plain("CAST(0 AS BIGINT)"),
         }
@@ -172,13 +184,14 @@ impl Session {
         let ids: Vec<_> = found.iter().map(|(id, _)| *id).collect();
         let names = if filter.terms.is_empty() { "NULL" } else { "tool_names" };
         let sql = format!(
-            "SELECT id, slug, profile, CAST({names} AS TEXT), {} FROM servers JOIN profiles ON server_id = id WHERE id IN ({{}})",
+            "SELECT id, slug, profile, CAST({names} AS TEXT), quality, {} FROM servers JOIN profiles ON server_id = id WHERE id IN ({{}})",
             Rating::COLUMNS
         );
         let rows = self.select_for_keys(&sql, args![], &ids, |row| {
             let (id, slug, profile, names) = (row.get::<Id>()?, row.get()?, row.json()?, row.maybe_json()?);
+            let quality = row.maybe()?;
             Ok(Rating::read(row)?
-                .map(|rating| (id, Row { slug, profile, rating, matching_tools: names.unwrap_or_default() })))
+                .map(|rating| (id, Row { slug, profile, rating, quality, matching_tools: names.unwrap_or_default() })))
         });
         let mut rows: HashMap<_, _> = rows.await?.into_iter().flatten().collect();
         let rows = ids.iter().filter_map(|id| rows.remove(id));

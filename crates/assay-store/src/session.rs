@@ -2,7 +2,7 @@
 
 use std::{fmt::Write as _, str::FromStr};
 
-use assay_core::{Digest, Time};
+use assay_core::{Digest, Time, quality::Score};
 use serde::de::DeserializeOwned;
 use sqlx::{Any, AnyConnection, AssertSqlSafe, Row as _, Transaction, any::AnyRow, pool::PoolConnection};
 
@@ -54,6 +54,7 @@ macro_rules! into_arg {
 into_arg! {
     i64 => Int(std::convert::identity),
     bool => Int(i64::from),
+    Score => Int(|score| score.tenths().into()),
     Time => Int(|time| time.timestamp_millis()),
     String => Text(std::convert::identity),
     &str => Text(str::to_owned),
@@ -246,6 +247,7 @@ column! {
     u64: i64 => |number| u64::try_from(number).ok(),
     u8: i64 => |number| u8::try_from(number).ok(),
     bool: i64 => |number| Some(number != 0),
+    Score: i64 => |tenths| Score::from_tenths(u8::try_from(tenths).ok()?),
     Time: i64 => Time::from_timestamp_millis,
     String: String => Some,
     Vec<u8>: Vec<u8> => Some,

@@ -1,6 +1,13 @@
 //! The geometry of the site's small charts.
 
-use assay_core::{Time, cadence::FREQUENT_PROBE, ledger::UPTIME_WINDOW, probe::State};
+use assay_core::{
+    Time,
+    cadence::FREQUENT_PROBE,
+    ledger::UPTIME_WINDOW,
+    probe::State,
+    quality::{Score, Tier},
+    ratings::trust::Grade,
+};
 
 use crate::views::HistoryView;
 
@@ -26,22 +33,35 @@ pub(crate) fn uptime_strip(probes: &[(i64, State)], now: Time) -> Vec<Slot> {
     slots.collect()
 }
 
-/// The Trust score over time, as a line of steps in a box of 100 by 100.
+/// A score over time, as a line of steps in a box of 100 by 100.
 pub(crate) struct ScoreChart {
     pub(crate) path: String,
     pub(crate) since: Time,
+    /// Where each grade begins, from the top.
+    pub(crate) lines: [(&'static str, u8); 3],
 }
 
 impl ScoreChart {
-    /// There is nothing to draw until a settled score has changed.
-    pub(crate) fn of(history: &HistoryView, now: Time) -> Option<Self> {
-        let graded: Vec<_> = history.ratings.iter().filter(|step| step.grade.is_some()).collect();
-        let [first, later @ ..] = graded.as_slice() else { return None };
-        if later.iter().all(|step| step.score == first.score) {
+    pub(crate) fn of_trust(history: &HistoryView, now: Time) -> Option<Self> {
+        let graded = history.ratings.iter().filter(|step| step.grade.is_some());
+        let lines = [Grade::A, Grade::B, Grade::C].map(|grade| (grade.as_str(), 100 - grade.lowest_score()));
+        Self::of(graded.map(|step| (step.at, 100 - step.score)).collect(), lines, now)
+    }
+
+    pub(crate) fn of_quality(history: &HistoryView, now: Time) -> Option<Self> {
+        let y = |score: Score| (50 - score.tenths()) * 5 / 2;
+        let lines = [Tier::A, Tier::B, Tier::C].map(|tier| (tier.as_str(), y(tier.lowest_score())));
+        Self::of(history.quality.iter().map(|step| (step.at, y(step.score.overall))).collect(), lines, now)
+    }
+
+    /// There is nothing to draw until the score has changed.
+    fn of(points: Vec<(Time, u8)>, lines: [(&'static str, u8); 3], now: Time) -> Option<Self> {
+        let [(since, first), ref later @ ..] = points[..] else { return None };
+        if later.iter().all(|(_, y)| *y == first) {
             return None;
         }
-        let x = |at: Time| percent((at - first.at).as_seconds_f64(), (now - first.at).as_seconds_f64());
-        let steps: String = later.iter().map(|step| format!("H{}V{}", x(step.at), 100 - step.score)).collect();
-        Some(Self { path: format!("M0 {}{steps}H100", 100 - first.score), since: first.at })
+        let x = |at: Time| percent((at - since).as_seconds_f64(), (now - since).as_seconds_f64());
+        let steps: String = later.iter().map(|(at, y)| format!("H{}V{y}", x(*at))).collect();
+        Some(Self { path: format!("M0 {first}{steps}H100"), since, lines })
     }
 }

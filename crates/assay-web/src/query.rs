@@ -26,13 +26,15 @@ pub(crate) struct ListQuery {
     pub(crate) state: String,
     /// `A`, `B`, `C` or `D`.
     pub(crate) grade: String,
+    /// `A`, `B`, `C` or `D`: the tier of the overall quality, by the rules judge.
+    pub(crate) tier: String,
     /// `avoid`, `review`, `unknown` or `no_concerns`.
     pub(crate) verdict: String,
     /// `remote` or `package`.
     pub(crate) kind: String,
     /// `active`, `deprecated` or `deleted`. Without it, deleted servers are left out.
     pub(crate) status: String,
-    /// `relevance` (the default; the same as `trust` without `q`), `trust`, `stars`, `tools`, `updated` or `name`.
+    /// `relevance` (the default; the same as `trust` without `q`), `trust`, `quality`, `stars`, `tools`, `updated` or `name`.
     pub(crate) sort: String,
     /// 30 by default. More than 500 counts as 500.
     #[param(value_type = Option<u32>, minimum = 1)]
@@ -65,6 +67,7 @@ impl ListQuery {
         filter.terms = Terms::new(&self.q);
         filter.state = parse("state", &self.state)?;
         filter.grade = parse("grade", &self.grade)?;
+        filter.tier = parse("tier", &self.tier)?;
         filter.verdict = parse("verdict", &self.verdict)?;
         filter.kind = parse("kind", &self.kind)?;
         filter.status = parse("status", &self.status)?;
@@ -79,9 +82,9 @@ impl ListQuery {
 
     /// The address of the page of this list that begins at `cursor`.
     pub(crate) fn page_at(&self, cursor: &str) -> String {
-        let Self { q, state, grade, verdict, kind, status, sort, limit, .. } = self;
-        let names = ["q", "state", "grade", "verdict", "kind", "status", "sort", "limit", "cursor"];
-        let values = [q, state, grade, verdict, kind, status, sort, limit, cursor];
+        let Self { q, state, grade, tier, verdict, kind, status, sort, limit, .. } = self;
+        let names = ["q", "state", "grade", "tier", "verdict", "kind", "status", "sort", "limit", "cursor"];
+        let values = [q, state, grade, tier, verdict, kind, status, sort, limit, cursor];
         let pairs = names.into_iter().zip(values).filter(|(_, value)| !value.is_empty());
         format!("/servers?{}", url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish())
     }

@@ -125,6 +125,7 @@ pub async fn serve(
         .merge(api::routes())
         .merge(feeds::routes())
         .route("/servers/{slug}/badge.svg", get(badge::trust))
+        .route("/servers/{slug}/quality.svg", get(badge::quality))
         .route("/healthz", get(async || "alive\n"))
         .route("/readyz", get(ready))
         .fallback(async || Problem::not_found("There is nothing at this address."))

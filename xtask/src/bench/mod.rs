@@ -1,9 +1,10 @@
 //! `cargo xtask bench`: every figure in docs/performance.md, in one run. It needs Linux, GNU time and npm,
-//! and for `scan` Python 3.12 or later.
+//! and for `scan` and `quality` Python 3.12 or later.
 
 mod census;
 mod pages;
 mod process;
+mod quality;
 mod scanners;
 mod typosquats;
 mod versus_sdk;
@@ -16,7 +17,7 @@ pub(crate) struct Arguments {
     #[arg(long, default_value = "1")]
     scale: f64,
     /// Run only one part
-    #[arg(long, value_parser = ["sdk", "census", "scan"])]
+    #[arg(long, value_parser = ["sdk", "census", "scan", "quality"])]
     only: Option<String>,
 }
 
@@ -30,6 +31,9 @@ pub(crate) async fn run(Arguments { scale, only }: Arguments) -> anyhow::Result<
     if runs("scan") {
         scanners::run(&assay, scaled(10_000))?;
         typosquats::run(scaled(45_000));
+    }
+    if runs("quality") {
+        quality::run(scaled(250_000))?;
     }
     if runs("census") {
         census::run(&assay, scaled(45_000), scaled(16_000)).await?;

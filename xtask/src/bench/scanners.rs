@@ -64,8 +64,10 @@ pub(super) fn run(assay: &Path, most_servers: usize) -> anyhow::Result<()> {
     let check = |theirs: &Value, ours: &Value| {
         length(&theirs["scan_results"]) == Some(tools.len()) && length(&ours["tools"]) == Some(tools.len())
     };
-    let (theirs, ours) =
-        ("--analyzers yara --format raw static --tools tools.json", "check tools.json --format json --offline");
+    let (theirs, ours) = (
+        "--analyzers yara --format raw static --tools tools.json",
+        "check tools.json --format json --offline --judge none",
+    );
     compare(&format!("{} real tools", tools.len()), CISCO, theirs, ours, &check)
 }
 
@@ -92,7 +94,7 @@ fn config(count: usize) -> Value {
 }
 
 /// Each peer gets its own environment, made with `PYTHON` if that is set.
-fn install((requirement, program): (&str, &str)) -> anyhow::Result<PathBuf> {
+pub(super) fn install((requirement, program): (&str, &str)) -> anyhow::Result<PathBuf> {
     let environment = crate::workspace().join("target/peers").join(program);
     let program = environment.join("bin").join(program);
     if !program.exists() {
@@ -105,7 +107,7 @@ fn install((requirement, program): (&str, &str)) -> anyhow::Result<PathBuf> {
 }
 
 /// Milliseconds of user and system time, and the output. It runs with an empty home, and no network.
-fn cpu_of(program: &Path, arguments: &str, folder: &Path) -> anyhow::Result<(f64, Value)> {
+pub(super) fn cpu_of(program: &Path, arguments: &str, folder: &Path) -> anyhow::Result<(f64, Value)> {
     let spent = || {
         getrusage(UsageWho::RUSAGE_CHILDREN).map(|usage| (usage.user_time() + usage.system_time()).num_microseconds())
     };

@@ -58,6 +58,12 @@ pub(super) fn of(surface: &Surface) -> Vec<u8> {
     out
 }
 
+pub(super) fn of_tool(tool: &Value) -> Vec<u8> {
+    let mut out = Vec::new();
+    write(tool, Role::Tool, &mut out);
+    out
+}
+
 fn write(value: &Value, role: Role, out: &mut Vec<u8>) {
     match (value, role) {
         (Value::Object(fields), _) => write_object(fields, role, out),

@@ -190,6 +190,11 @@ impl Surface {
     }
 }
 
+/// The hash of one tool in canonical form.
+pub fn definition_hash(tool: &Value) -> Digest {
+    Digest::of(canonical::of_tool(tool))
+}
+
 /// The text at `key` of an item, or nothing if it is missing or not a string.
 pub fn field<'a>(item: &'a Value, key: &str) -> &'a str {
     item[key].as_str().unwrap_or_default()

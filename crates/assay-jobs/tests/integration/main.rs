@@ -3,6 +3,7 @@
 mod adding;
 mod drifting;
 mod enriching;
+mod judging;
 mod scanning;
 mod scheduling;
 mod sweeping;

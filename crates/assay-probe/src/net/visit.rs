@@ -49,7 +49,7 @@ impl Request {
         if let Some(value) = value { self.header(name, value) } else { self }
     }
 
-    /// An answer that an open stream is waiting for. It cannot wait for that stream's connection.
+    /// It does not wait for one of the host's connections, as the answer that an open stream needs cannot.
     pub(crate) fn urgent(self) -> Self {
         Self { is_urgent: true, ..self }
     }

@@ -1,10 +1,11 @@
-//! The services that know about servers: the registry, GitHub, npm, PyPI, OSV and other instances.
+//! The services that know about servers: the registry, GitHub, npm, PyPI, OSV, other instances and a model.
 
 mod archive;
 pub mod dump;
 pub mod github;
 pub mod index_config;
 pub mod instance;
+pub mod model;
 pub mod npm;
 pub mod osv;
 pub mod pypi;

@@ -118,6 +118,8 @@ pub(super) struct Service {
     base: Url,
     credentials: HeaderMap,
     pause: Duration,
+    /// For one request and its reply.
+    timeout: Duration,
     _connections: Arc<Host>,
 }
 
@@ -129,8 +131,13 @@ impl Service {
             base: base.clone(),
             credentials: bearer.map(|value| (header::AUTHORIZATION, value)).into_iter().collect(),
             pause: Duration::ZERO,
+            timeout: net.config().timeout,
             _connections: net.host(base.host_str().unwrap_or_default()),
         }
+    }
+
+    pub(super) fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
     }
 
     /// A download counter, which is asked slowly if it is the public one at `public`.
@@ -179,6 +186,7 @@ impl Service {
             tokio::time::sleep(self.pause).await;
         }
         let mut visit = Visit::new(&self.net, &self.base, Chooser::User, self.credentials.clone());
+        visit.budget = Budget::new(self.timeout);
         let mut reply = visit.send(request).await?;
         let body = reply.body(visit.limits().listing_bytes, &mut visit.budget).await?;
         // The base may hold a key; the rest is a public name, which must stay readable.

@@ -25,7 +25,7 @@ use crate::{
     error::Problem,
     query::{ListQuery, Parameters},
     site::Site,
-    views::{HistoryView, ObservationView, ServerView, Stats, Summary},
+    views::{HistoryView, ObservationView, QualitySpread, ServerView, Stats, Summary},
 };
 
 pub(crate) static DOCUMENT: LazyLock<OpenApi> = LazyLock::new(|| described_routes().into_openapi());
@@ -33,6 +33,7 @@ pub(crate) static DOCUMENT: LazyLock<OpenApi> = LazyLock::new(|| described_route
 fn described_routes() -> OpenApiRouter<Site> {
     OpenApiRouter::with_openapi(OpenApi::new(Info::new("Assay", env!("CARGO_PKG_VERSION")), Paths::new()))
         .routes(routes!(stats))
+        .routes(routes!(quality))
         .routes(routes!(list_servers))
         .routes(routes!(get_server))
         .routes(routes!(get_history))
@@ -90,6 +91,12 @@ async fn list_servers(
 async fn get_server(State(site): State<Site>, Path(name): Path<String>) -> Result<Json<ServerView>, Problem> {
     let (mut session, server) = named(&site, &name).await?;
     Ok(Json(ServerView::load(&mut session, &server, site.audience()).await?))
+}
+
+/// How the rules judge's quality scores spread over servers and tools.
+#[utoipa::path(get, path = "/api/v1/quality", responses((status = OK, description = "The distribution", body = QualitySpread)))]
+async fn quality(State(site): State<Site>) -> Result<Json<QualitySpread>, Problem> {
+    Ok(Json(QualitySpread::load(&site).await?))
 }
 
 /// A server's versions, and each change of its ratings.

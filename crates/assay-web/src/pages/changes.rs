@@ -6,7 +6,7 @@ use assay_core::{
     drift::{self, Change, DriftClass, Piece},
     event::Event,
 };
-use assay_store::SeenSurface;
+use assay_store::{QualityStep, SeenSurface};
 use axum::{
     extract::{Path, State},
     response::Response,
@@ -61,6 +61,7 @@ struct DiffPage {
     api: String,
     pair: PairView,
     versions: Vec<SeenSurface>,
+    scores: Vec<QualityStep>,
     /// Whether the two are what two clients were told, and not two times.
     is_cloaking: bool,
 }
@@ -78,10 +79,11 @@ impl DiffPage {
 
     /// The options of a picker, which always hold its `chosen` one.
     fn options(&self, chosen: &Digest) -> Vec<(Digest, String)> {
-        let seen = self
-            .versions
-            .iter()
-            .map(|it| (it.surface, format!("{} · {}", format::moment(it.first_seen), it.surface.short())));
+        let seen = self.versions.iter().map(|it| {
+            let scored = self.scores.iter().rfind(|step| step.surface == it.surface);
+            let quality = scored.map(|step| format!(" · quality {}", step.overall)).unwrap_or_default();
+            (it.surface, format!("{} · {}{quality}", format::moment(it.first_seen), it.surface.short()))
+        });
         let is_unlisted = self.versions.iter().all(|it| it.surface != *chosen);
         is_unlisted.then(|| (*chosen, chosen.short())).into_iter().chain(seen).collect()
     }
@@ -96,6 +98,7 @@ pub(super) async fn diff(
     let id = session.server_with_slug(&slug).await?;
     let server = site.visible_server(&mut session, id).await?;
     let versions = session.seen_surfaces(server.id, MOST_VERSIONS).await?;
+    let scores = session.quality_history(server.id, MOST_VERSIONS).await?;
     let pair = PairView::load(&site, session, &server, &query).await?;
     let mut comparisons = server.examination.conduct.iter().filter_map(|conduct| conduct.comparison.as_ref());
     let (profile, url) = (&server.evidence.profile, views::page_path(&server.slug));
@@ -108,5 +111,6 @@ pub(super) async fn diff(
         url,
         pair,
         versions,
+        scores,
     })
 }

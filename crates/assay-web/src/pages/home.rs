@@ -17,13 +17,13 @@ use crate::{
 const SHOWN_SET_ASIDE: u32 = 100;
 
 /// One bar of a distribution.
-struct Share {
-    label: &'static str,
+pub(super) struct Share {
+    pub(super) label: &'static str,
     /// The class that colours it.
-    tone: String,
-    link: Option<String>,
-    count: u64,
-    percent: f64,
+    pub(super) tone: String,
+    pub(super) link: Option<String>,
+    pub(super) count: u64,
+    pub(super) percent: f64,
 }
 
 #[derive(Template)]

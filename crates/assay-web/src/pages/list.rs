@@ -1,6 +1,7 @@
 use askama::Template;
 use assay_core::{
     probe::State as ServerState,
+    quality::Tier,
     ratings::{trust::Grade, verdict::Verdict},
 };
 use assay_store::{Kind, Sort};
@@ -28,7 +29,7 @@ struct Choice<'a> {
 struct List<'a> {
     frame: Frame,
     query: &'a ListQuery,
-    choices: [Choice<'a>; 5],
+    choices: [Choice<'a>; 6],
     servers: Vec<Summary>,
     total: u64,
     next: Option<String>,
@@ -50,7 +51,7 @@ pub(super) async fn list(
     })
 }
 
-fn choices(query: &ListQuery) -> [Choice<'_>; 5] {
+fn choices(query: &ListQuery) -> [Choice<'_>; 6] {
     let filter = |name, label, chosen, options: Vec<_>| Choice {
         name,
         label,
@@ -60,6 +61,7 @@ fn choices(query: &ListQuery) -> [Choice<'_>; 5] {
     let sorts = vec![
         ("", "Best match"),
         (Sort::Trust.as_str(), "Trust"),
+        (Sort::Quality.as_str(), "Quality"),
         (Sort::Stars.as_str(), "Stars"),
         (Sort::Tools.as_str(), "Most tools"),
         (Sort::Updated.as_str(), "Recently updated"),
@@ -84,6 +86,7 @@ fn choices(query: &ListQuery) -> [Choice<'_>; 5] {
             &query.grade,
             Grade::ALL.iter().map(|grade| (grade.as_str(), grade.as_str())).collect(),
         ),
+        filter("tier", "Quality", &query.tier, Tier::ALL.iter().map(|tier| (tier.as_str(), tier.as_str())).collect()),
         filter(
             "kind",
             "Runs as",

@@ -6,6 +6,7 @@ mod definition;
 mod format;
 mod home;
 mod list;
+mod quality;
 mod reference;
 mod rules;
 mod server;
@@ -27,6 +28,7 @@ pub(crate) fn routes() -> Router<Site> {
         .route("/servers/{slug}", get(server::server))
         .route("/servers/{slug}/diff", get(changes::diff))
         .route("/changes", get(changes::list))
+        .route("/quality", get(quality::quality))
         .route("/methodology", get(reference::methodology))
         .route("/rules", get(rules::catalog))
         .route("/rules/{id}", get(rules::rule))

@@ -5,6 +5,7 @@ use assay_core::{
     cadence,
     probe::{Reason, State as ServerState},
     publisher,
+    quality::{Dimension, Flag, Tier, rubric},
     ratings::{
         security,
         trust::{FactorId, Grade, method},

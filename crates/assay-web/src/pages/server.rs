@@ -1,10 +1,13 @@
 //! A server's page.
 
+use std::borrow::Borrow;
+
 use askama::Template;
 use assay_core::{
     Time,
     probe::State as ServerState,
-    ratings::trust::{Factor, Grade},
+    quality::{Aspect, Breakdown, Flag, Judge, Quality, ToolQuality},
+    ratings::trust::Factor,
     rules::{self, Layer},
 };
 use assay_store::EventFilter;
@@ -29,6 +32,7 @@ const SHOWN_CHANGES: usize = 8;
 const SHOWN_TRANSCRIPTS: usize = 3;
 const MOST_EVENTS: u32 = 500;
 const MOST_TRANSCRIPTS: u32 = 10;
+const TOOLS: &str = "Tools";
 
 #[derive(Template)]
 #[template(path = "server/page.html")]
@@ -43,6 +47,7 @@ struct ServerPage {
     has_more_changes: bool,
     transcripts: Vec<TranscriptView>,
     chart: Option<ScoreChart>,
+    quality_chart: Option<ScoreChart>,
 }
 
 struct DefinitionList {
@@ -54,6 +59,19 @@ struct DefinitionList {
 impl ServerPage {
     fn has_layer(&self, layer: &Layer) -> bool {
         self.server.security.layers.iter().any(|examined| examined == layer.as_str())
+    }
+
+    /// What the judges gave the item at `index` of `list`, the rules judge first.
+    fn judgements(&self, list: &DefinitionList, index: impl Borrow<usize>) -> Vec<&ToolQuality> {
+        let judged = [&self.server.quality, &self.server.model_quality].into_iter().flatten();
+        let own = judged
+            .filter_map(|quality| quality.tools.get(*index.borrow()))
+            .filter(|tool| !tool.flags.contains(&Flag::Pending));
+        own.filter(|_| list.title == TOOLS).collect()
+    }
+
+    fn breakdowns<'a>(&self, quality: &'a Quality) -> [(&'static str, &'a Breakdown); 2] {
+        [("Coherence", &quality.coherence.breakdown), ("Cohesiveness", &quality.cohesiveness)]
     }
 
     fn strip(&self, endpoint: &EndpointView) -> Vec<Slot> {
@@ -111,7 +129,7 @@ pub(super) async fn server(
         })
     };
     let lists = [
-        list("Tools", &server.tools),
+        list(TOOLS, &server.tools),
         list("Resources", &server.resources),
         list("Resource templates", &server.resource_templates),
         list("Prompts", &server.prompts),
@@ -122,7 +140,8 @@ pub(super) async fn server(
         api: views::api_path(&server.name),
         lists: lists.into_iter().flatten().collect(),
         has_more_changes: changes.drain(most_changes.min(changes.len())..).count() > 0,
-        chart: ScoreChart::of(&history, now),
+        chart: ScoreChart::of_trust(&history, now),
+        quality_chart: ScoreChart::of_quality(&history, now),
         now,
         server,
         base_url: site.base_url(&headers),

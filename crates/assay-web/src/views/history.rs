@@ -16,6 +16,8 @@ use assay_store::{Observation, RatingEvent, Result, Server, Session, SubjectKind
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::quality::QualityStepView;
+
 const MOST_RATINGS: u32 = 500;
 const MOST_OBSERVATIONS: u32 = 200;
 const LISTING_CHANGED: &str = "Its listing changed";
@@ -25,6 +27,8 @@ const LISTING_CHANGED: &str = "Its listing changed";
 pub(crate) struct HistoryView {
     /// A step for each change of score, grade, verdict or state; the newest 500.
     pub(crate) ratings: Vec<RatingStep>,
+    /// A step for each surface with tools that it has had; the newest 500.
+    pub(crate) quality: Vec<QualityStepView>,
     pub(crate) versions: Vec<VersionView>,
 }
 
@@ -156,7 +160,8 @@ impl HistoryView {
             record: version.body,
             version: version.version,
         });
-        Ok(Self { ratings, versions: versions.collect() })
+        let quality = session.quality_history(server.id, MOST_RATINGS).await?.into_iter().map(Into::into).collect();
+        Ok(Self { ratings, quality, versions: versions.collect() })
     }
 
     /// Publications, drift, findings and changed ratings, newest first. `page` is the server's, and `observations`
@@ -184,11 +189,27 @@ impl HistoryView {
         let first = first.map(|step| Change::new(step.at, "First seen by this instance".to_owned(), String::new()));
         let happened = events.into_iter().rev().filter_map(|event| Change::of_event(event, audience));
         let rerated = self.ratings.windows(2).map(|pair| describe(&pair[0], &pair[1]));
-        let mut changes: Vec<_> = published.chain(relisted).chain(first).chain(happened).chain(rerated).collect();
+        let rescored = self.quality.windows(2).filter_map(|pair| describe_quality(page, &pair[0], &pair[1]));
+        let mut changes: Vec<_> =
+            published.chain(relisted).chain(first).chain(happened).chain(rerated).chain(rescored).collect();
         changes.sort_by_key(|change| change.at);
         changes.reverse();
         changes
     }
+}
+
+fn describe_quality(page: &str, before: &QualityStepView, after: &QualityStepView) -> Option<Change> {
+    let [from, to] = [before, after].map(|step| format!("{} ({})", step.score.overall, step.score.tier));
+    let detail = match before.method == after.method {
+        true => format!(
+            "Definitions {} → {}. Coherence {} → {}.",
+            before.definition_quality, after.definition_quality, before.coherence, after.coherence
+        ),
+        false => format!("Our method changed from {} to {}; the server may not have.", before.method, after.method),
+    };
+    let link =
+        (before.surface != after.surface).then(|| format!("{page}/diff?from={}&to={}", before.surface, after.surface));
+    (from != to).then(|| Change { link, ..Change::new(after.at, format!("Quality {from} → {to}"), detail) })
 }
 
 fn describe(before: &RatingStep, after: &RatingStep) -> Change {

@@ -3,6 +3,7 @@
 mod changes;
 mod clusters;
 mod history;
+mod quality;
 mod server;
 mod stats;
 mod summary;
@@ -11,6 +12,7 @@ mod transcripts;
 pub(crate) use changes::{ChangeQuery, ChangeView, PairQuery, PairView};
 pub(crate) use clusters::Cluster;
 pub(crate) use history::{Change, HistoryView, ObservationView};
+pub(crate) use quality::QualitySpread;
 pub(crate) use server::{EndpointView, ServerView};
 pub(crate) use stats::{SourceView, Stats};
 pub(crate) use summary::Summary;

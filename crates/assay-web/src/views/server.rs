@@ -6,6 +6,7 @@ use assay_core::{
     metadata::{PackageFacts, RepositoryFacts},
     probe::{HostDiscovery, Reason, Report, State, Transport},
     publisher::{Publisher, PublisherKind},
+    quality::Quality,
     ratings::{self, Audience, Evidence, Security, trust::Trust, verdict::Judgement},
     record::{Endpoint, PackageRef, Record, Status},
     release::SourceReport,
@@ -41,8 +42,10 @@ pub(crate) struct ServerView {
     /// When the rules last ran on it, or confirmed their result.
     #[schema(value_type = Option<String>, format = DateTime)]
     pub(crate) rules_ran_at: Option<Time>,
-    /// Not measured by this version.
-    pub(crate) quality: Option<Value>,
+    /// By the rules judge; null without a current listing that has tools.
+    pub(crate) quality: Option<Quality>,
+    /// By the instance's model; null if none was asked.
+    pub(crate) model_quality: Option<Quality>,
     /// Not measured by this version.
     pub(crate) behaviour: Option<Value>,
     pub(crate) publisher: Publisher,
@@ -138,10 +141,15 @@ impl ServerView {
         let record = Record::parse(&session.text(server.record).await?).map_err(|bad| Error::Damaged(bad.reason))?;
 
         let (mut listing, mut lists) = (None, [None, None, None, None]);
+        let [mut quality, mut model_quality] = [None, None];
         if let Some((endpoint, mark)) = evidence.listing() {
+            let surface = session.document(mark.surface).await?;
+            if evidence.fresh_listing().is_some() {
+                [quality, model_quality] = super::quality::of_server(session, server, &surface).await?;
+            }
             let Surface {
                 server_info, capabilities, instructions, tools, resources, resource_templates, prompts, ..
-            } = session.document(mark.surface).await?;
+            } = surface;
             let endpoint = profile.shown_url(&endpoint.url);
             listing = Some(ListingView {
                 endpoint,
@@ -171,7 +179,8 @@ impl ServerView {
             security: assessment.findings.security,
             findings: assessment.findings.list,
             rules_ran_at: server.examination.scan.as_ref().map(|scan| scan.at),
-            quality: None,
+            quality,
+            model_quality,
             behaviour: None,
             repository: RepositoryView::of(evidence, &publisher),
             packages: PackageView::all_of(server),

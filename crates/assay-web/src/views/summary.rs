@@ -8,6 +8,8 @@ use assay_store::Row;
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::quality::QualitySummary;
+
 /// A server in a list.
 #[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct Summary {
@@ -23,6 +25,8 @@ pub(crate) struct Summary {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) reason: Option<Reason>,
     pub(crate) trust: TrustSummary,
+    /// Null without a current listing that has tools.
+    pub(crate) quality: Option<QualitySummary>,
     /// Null when its tools were not listed.
     pub(crate) tool_count: Option<u64>,
     /// Null when no repository counts for it.
@@ -42,7 +46,7 @@ pub(crate) struct TrustSummary {
 }
 
 impl From<Row> for Summary {
-    fn from(Row { slug, profile, rating, matching_tools, .. }: Row) -> Self {
+    fn from(Row { slug, profile, rating, quality, matching_tools, .. }: Row) -> Self {
         Self {
             url: super::page_path(&slug),
             title: profile.display_name(),
@@ -54,6 +58,7 @@ impl From<Row> for Summary {
             state: rating.state,
             reason: rating.reason,
             trust: TrustSummary { score: rating.score, grade: rating.grade, provisional: rating.provisional },
+            quality: quality.map(QualitySummary::from),
             tool_count: rating.tools,
             stars: rating.stars,
             updated_at: profile.updated_at,

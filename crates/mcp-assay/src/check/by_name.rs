@@ -79,5 +79,6 @@ pub(super) async fn observe(
         report.found.add_layer(Layer::Config, "its record", rules::config::examine(&entry));
         source::add_packages(settings, &entry.launch.packages, is_static, &mut report).await?;
     }
+    report.profile = Some(profile);
     Ok(report)
 }

@@ -1,9 +1,12 @@
 //! `assay check`: one report on one server, with no database.
 
 mod by_name;
+mod judging;
+mod quality_text;
 mod report;
 mod source;
 mod text;
+mod tokens;
 
 use std::{ffi::OsString, path::Path};
 
@@ -39,18 +42,21 @@ pub(crate) async fn run(settings: &Settings, arguments: CheckArguments) -> anyho
     let (mut secrets, mut gate) = (Secrets::default(), Gate::open(settings)?);
     let credentials = read_headers(&arguments.header, &mut secrets)?;
     let has_credentials = !credentials.is_empty();
+    let model = settings.quality.model()?;
     let observing = async {
-        match &arguments.target {
+        let report = match &arguments.target {
             Some(target) if arguments.is_static && source::can_read(target.trim()) => {
                 source::read(settings, target.trim()).await
             }
             Some(target) => observe(settings, target.trim(), &arguments, credentials, &mut secrets).await,
             None => run_command(settings, &arguments.command, &mut secrets).await,
-        }
+        };
+        let mut report = report?.conclude();
+        judging::add_quality(settings, model.as_ref(), &mut report).await.map(|()| report)
     };
     // Dropping the probe is what stops a server that it started.
     let mut report = tokio::select! {
-        report = observing => report?.conclude(),
+        report = observing => report?,
         () = interrupted() => return Ok(Exit::Unobserved),
     };
 
@@ -62,9 +68,12 @@ pub(crate) async fn run(settings: &Settings, arguments: CheckArguments) -> anyho
         Format::Sarif => terminal::print(Format::Sarif, &as_sarif(&report, exit), String::new)?,
         format => terminal::print(format, &report, || text::render(&report, settings.verbose))?,
     }
+    let shortfall = judging::gate(settings, report.quality.as_ref());
     // The process ends here, and freeing a large listing takes a while.
     std::mem::forget(report);
-    Ok(exit)
+    let Some((by_quality, cause)) = shortfall else { return Ok(exit) };
+    terminal::error(&cause);
+    Ok(if exit == Exit::Passed { by_quality } else { exit })
 }
 
 fn as_sarif(report: &CheckReport, exit: Exit) -> serde_json::Value {

@@ -2,10 +2,12 @@ use assay_core::{
     Digest,
     drift::{self, Diff},
     probe::{Report, State},
+    quality::Quality,
     ratings::{
         Findings, Security,
         verdict::{self, Judgement},
     },
+    record::Profile,
     redact::Secrets,
     release::SourceReport,
     rules::{self, Finding, Layer},
@@ -15,6 +17,7 @@ use assay_probe::mcp::{Compared, Outcome};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::tokens::ContextTokens;
 use crate::findings::Waived;
 
 /// What `check` prints. What was not measured is null.
@@ -46,7 +49,11 @@ pub(super) struct CheckReport {
     /// What a second client was told differently.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) second_client: Option<Diff>,
-    quality: Option<Value>,
+    pub(super) quality: Option<Quality>,
+    pub(super) context_tokens: Option<ContextTokens>,
+    /// Its record, if it was checked by its registry name.
+    #[serde(skip)]
+    pub(super) profile: Option<Profile>,
     /// What the rules have found so far; [`Self::conclude`] moves it into the fields above.
     #[serde(skip)]
     pub(super) found: Findings,
@@ -110,6 +117,8 @@ impl CheckReport {
             sources: Vec::new(),
             second_client: None,
             quality: None,
+            context_tokens: None,
+            profile: None,
             found,
             is_refused: false,
         }

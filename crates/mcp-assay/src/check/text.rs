@@ -5,14 +5,18 @@ use std::fmt::Write as _;
 use anstyle::Style;
 use assay_core::{
     probe::State,
+    quality::Flag,
     redact::MASK,
     secrets,
     surface::field,
-    text::{counted, one_line, visible},
+    text::{counted, grouped, one_line, visible},
 };
 use serde_json::Value;
 
-use super::report::{CheckReport, ReadSource};
+use super::{
+    quality_text,
+    report::{CheckReport, ReadSource},
+};
 use crate::{
     changes, findings,
     terminal::{BAD, BOLD, DIM, GOOD},
@@ -20,6 +24,7 @@ use crate::{
 
 const WIDTH: usize = 110;
 const LONGEST_NAME_COLUMN: usize = 36;
+const FIGURES_COLUMN: usize = 14;
 
 pub(super) fn render(report: &CheckReport, is_verbose: bool) -> String {
     let CheckReport { judgement, probe, server_info, .. } = report;
@@ -53,6 +58,14 @@ pub(super) fn render(report: &CheckReport, is_verbose: bool) -> String {
             &score.to_string(),
             &format!("over {}: {count}{}", report.security.layers.join(", "), waived.unwrap_or_default()),
         );
+    }
+    if let Some(quality) = &report.quality {
+        let score = format!("{} {}", quality.overall, quality.tier);
+        row("Quality", quality_text::tier_style(quality.tier), &score, &quality_text::source(quality));
+    }
+    if let Some(tokens) = report.context_tokens.as_ref().filter(|tokens| tokens.total > 0) {
+        let what = if tokens.instructions > 0 { "tools and instructions" } else { "tools" };
+        row("Context", BOLD, &grouped(tokens.total as u64), &format!("tokens for its {what}, by {}", tokens.tokenizer));
     }
     for ReadSource { package, version, integrity, report } in &report.sources {
         let checked = if integrity.is_some() { ", hash checked" } else { "" };
@@ -122,6 +135,9 @@ pub(super) fn render(report: &CheckReport, is_verbose: bool) -> String {
         };
         let _ = writeln!(text, "\n{BOLD}Instructions{BOLD:#}\n{shown}");
     }
+    if let Some(quality) = &report.quality {
+        let _ = write!(text, "\n{}", quality_text::render(quality, is_verbose));
+    }
     let lists = [
         ("Tools", &report.tools),
         ("Resources", &report.resources),
@@ -131,23 +147,41 @@ pub(super) fn render(report: &CheckReport, is_verbose: bool) -> String {
     for (title, items) in lists {
         if let Some(items) = items.as_ref().filter(|items| !items.is_empty()) {
             let partial = if report.partial { ", partial" } else { "" };
-            let _ = writeln!(text, "\n{BOLD}{title}{BOLD:#} ({}{partial})\n{}", items.len(), table(items, is_verbose));
+            let scored = scored_tools(report).filter(|_| title == "Tools");
+            let order =
+                if scored.is_some() { format!(" {DIM}worst first: quality, tokens{DIM:#}") } else { String::new() };
+            let rows = scored.unwrap_or_else(|| items.iter().map(|item| (String::new(), item)).collect());
+            let _ = writeln!(
+                text,
+                "\n{BOLD}{title}{BOLD:#} ({}{partial}){order}\n{}",
+                items.len(),
+                table(&rows, is_verbose)
+            );
         }
     }
     text
 }
 
-fn table(items: &[Value], is_verbose: bool) -> String {
+/// Each tool after its score and its tokens, the worst first.
+fn scored_tools(report: &CheckReport) -> Option<Vec<(String, &Value)>> {
+    let (tools, quality, tokens) = (report.tools.as_ref()?, report.quality.as_ref()?, report.context_tokens.as_ref()?);
+    let rows = quality_text::worst_first(quality).into_iter().map(|index| {
+        let (judged, tokens) = (&quality.tools[index], grouped(tokens.tools[index].tokens as u64));
+        let style = quality_text::tier_style(judged.tier);
+        let pending = if judged.flags.contains(&Flag::Pending) { "(rules) " } else { "" };
+        (format!("{style}{} {}{style:#} {tokens:>6}  {pending}", judged.score, judged.tier), &tools[index])
+    });
+    Some(rows.collect())
+}
+
+fn table(rows: &[(String, &Value)], is_verbose: bool) -> String {
     let name = |item| one_line(field(item, "name"), 128);
-    let width = items.iter().map(|item| name(item).chars().count()).max().unwrap_or(0).min(LONGEST_NAME_COLUMN);
-    let rows = items.iter().map(|item| match (field(item, "description"), is_verbose) {
-        (description, true) => format!("  {BOLD}{}{BOLD:#}\n{}", name(item), indented(description)),
+    let width = rows.iter().map(|(_, item)| name(item).chars().count()).max().unwrap_or(0).min(LONGEST_NAME_COLUMN);
+    let rows = rows.iter().map(|(figures, item)| match (field(item, "description"), is_verbose) {
+        (description, true) => format!("  {figures}{BOLD}{}{BOLD:#}\n{}", name(item), indented(description)),
         (description, false) => {
-            format!(
-                "  {:<width$}  {DIM}{}{DIM:#}",
-                name(item),
-                one_line(&without_tokens(description), WIDTH - width - 4)
-            )
+            let room = WIDTH - width - if figures.is_empty() { 4 } else { 4 + FIGURES_COLUMN };
+            format!("  {figures}{:<width$}  {DIM}{}{DIM:#}", name(item), one_line(&without_tokens(description), room))
         }
     });
     rows.collect::<Vec<_>>().join("\n")
@@ -159,7 +193,7 @@ fn indented(text: &str) -> String {
 }
 
 /// A server's text can hold its author's own key.
-fn without_tokens(text: &str) -> String {
+pub(super) fn without_tokens(text: &str) -> String {
     let mut shown = text.to_owned();
     secrets::by_shape(text).into_iter().rev().for_each(|secret| shown.replace_range(secret.range, MASK));
     shown

@@ -10,7 +10,7 @@ use assay_core::{
 use assay_jobs::{
     RegistrySource, Scope,
     advisories::{self, DumpError},
-    alerts, cloaking, enrich, scanning,
+    alerts, cloaking, enrich, judging, scanning,
     sweep::SweepReport,
 };
 use serde_json::json;
@@ -81,6 +81,13 @@ pub(crate) async fn sweep(settings: &Settings, compares_clients: bool) -> anyhow
     }
     if !context.config.alerts.webhooks.is_empty() {
         result["alerts"] = json!(alerts::deliver(&context).await?);
+    }
+    STATUS_LINE.set_message("Asking the model");
+    if let Some(judged) = judging::judge(&context, Scope::All).await? {
+        let (scored, pending) = (counted(judged.scored, "tool"), counted(judged.servers_pending, "server"));
+        let _ = writeln!(text, "The model scored {scored}; {pending} pending");
+        judged.problem.iter().for_each(|problem| terminal::warn(&format!("the model left tools pending: {problem}")));
+        result["model"] = json!(judged);
     }
     let status = context.store.read().await?.status(Source::Endpoints).await?;
     context.store.close().await;

@@ -1,6 +1,7 @@
 //! The options that every command accepts, and the parts that are built from them.
 
 mod drift;
+mod quality;
 mod scanning;
 
 use std::{
@@ -23,6 +24,7 @@ use assay_store::{Location, Store};
 use clap::{Args, ValueEnum, builder::BoolishValueParser};
 use etcetera::BaseStrategy;
 use ipnet::IpNet;
+pub(crate) use quality::JudgeChoice;
 use url::Url;
 
 const NETWORK: &str = "Network";
@@ -55,7 +57,7 @@ pub(crate) struct Settings {
     /// The settings file [default: assay.toml, here or in your config folder]
     #[arg(long, global = true, env = "ASSAY_CONFIG", value_name = "FILE", hide_short_help = true)]
     config: Option<PathBuf>,
-    /// Log more, and show every tool's whole description
+    /// Log more, and show every tool's whole description and scores
     #[arg(long, short, global = true, env = "ASSAY_VERBOSE", value_parser = BoolishValueParser::new())]
     pub(crate) verbose: bool,
 
@@ -129,6 +131,8 @@ pub(crate) struct Settings {
     pub(crate) scanning: scanning::ScanSettings,
     #[command(flatten)]
     pub(crate) drift: drift::DriftSettings,
+    #[command(flatten)]
+    pub(crate) quality: quality::QualitySettings,
     #[command(flatten)]
     limits: LimitSettings,
 }
@@ -252,6 +256,10 @@ impl Settings {
         Ok(self.data_folder()?.join(advisories::FILE_NAME))
     }
 
+    pub(crate) fn model_cache(&self) -> anyhow::Result<PathBuf> {
+        Ok(self.data_folder()?.join("model-marks"))
+    }
+
     pub(crate) fn location(&self) -> anyhow::Result<Location> {
         Ok(match self.database_url.as_deref().filter(|url| !url.is_empty()) {
             Some(url) => Location::from_url(url)?,
@@ -297,6 +305,7 @@ impl Settings {
         config.pypi_downloads = self.pypi_downloads_url.clone();
         config.concurrency = self.concurrency.into();
         config.second_client.clone_from(&self.drift.second_client);
+        config.model = self.quality.model()?;
         config.alerts = self.drift.alerts()?;
         config.alerts.base_url.clone_from(&self.base_url);
         config.alerts.audience = if self.public { Audience::Public } else { Audience::Reviewer };

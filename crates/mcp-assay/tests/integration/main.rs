@@ -6,6 +6,7 @@ mod drifting;
 mod interop;
 mod locking;
 mod proxying;
+mod quality;
 mod real_data;
 mod scanning;
 mod security;
