@@ -11,6 +11,10 @@ use crate::{Context, Scope};
 
 /// After a model gave no usable answer about a tool. Asking sooner would spend the budget on the same few.
 const RETRY: TimeDelta = TimeDelta::days(1);
+/// After the model failed on a server, so that the next run begins with another.
+const RETRY_AFTER_STOP: TimeDelta = TimeDelta::hours(1);
+/// While others wait, one server gets a quarter of the budget, or this many tools.
+const LEAST_SHARE: usize = 25;
 /// After this, a scheduled turn ends, so that a server that is viewed meanwhile comes next.
 const TURN: TimeDelta = TimeDelta::minutes(1);
 
@@ -33,15 +37,16 @@ pub async fn judge(context: &Context, scope: Scope) -> Result<Option<JudgeReport
     let Some(config) = &context.config.model else { return Ok(None) };
     let (began, mut session) = (Utc::now(), context.store.read().await?);
     let by = if scope == Scope::All { began + RETRY } else { began };
-    let due = session.due_for_model(&config.name, config.sees_private, by).await?;
+    let due = session.due_for_model(&config.name, config.sees_private, began, by).await?;
     let model = Model::new(&context.net, config, session.model_requests(began).await?);
     drop(session);
     let mut report = JudgeReport { servers_pending: due.len() as u64, ..JudgeReport::default() };
+    let share = if due.len() > 1 { (config.budget as usize / 4).max(LEAST_SHARE) } else { usize::MAX };
     for (server, surface) in due {
         if model.progress().has_stopped || (scope == Scope::Due && Utc::now() - began > TURN) {
             break;
         }
-        let again_at = judge_surface(context, &model, &config.name, surface, &mut report).await?;
+        let again_at = judge_surface(context, &model, &config.name, (surface, share), &mut report).await?;
         note_turn(context, (server, surface), &config.name, again_at).await?;
         report.servers_pending -= u64::from(again_at.is_none());
     }
@@ -49,12 +54,12 @@ pub async fn judge(context: &Context, scope: Scope) -> Result<Option<JudgeReport
     Ok(Some(JudgeReport { problem: progress.problem, has_stopped: progress.has_stopped, ..report }))
 }
 
-/// Returns when to ask again, if a tool is left pending.
+/// Asks about `share` tools at most. Returns when to ask again, if a tool is left pending.
 async fn judge_surface(
     context: &Context,
     model: &Model<'_>,
     name: &str,
-    surface: Digest,
+    (surface, share): (Digest, usize),
     report: &mut JudgeReport,
 ) -> Result<Option<Time>> {
     let mut session = context.store.read().await?;
@@ -64,7 +69,7 @@ async fn judge_surface(
     };
     let known = session.model_marks(&tools, name).await?;
     drop(session);
-    let mut answers = model.judge(&tools, &known);
+    let mut answers = model.judge(&tools, &known, share);
     while let Some((index, marks)) = answers.next().await {
         let (mut session, now, requests) = (context.store.write().await?, Utc::now(), model.progress().requests);
         session.add_model_requests(now, requests - std::mem::replace(&mut report.requests, requests)).await?;
@@ -78,7 +83,7 @@ async fn judge_surface(
     let is_pending = tools.iter().zip(known).any(|(tool, marks)| marks.is_none() && is_needed_for(tool));
     let progress = model.progress();
     let is_its_fault = !progress.has_stopped || progress.is_answering_nonsense();
-    Ok(is_pending.then(|| Utc::now() + if is_its_fault { RETRY } else { TimeDelta::zero() }))
+    Ok(is_pending.then(|| Utc::now() + if is_its_fault { RETRY } else { RETRY_AFTER_STOP }))
 }
 
 async fn note_turn(

@@ -33,12 +33,18 @@ impl Session {
     }
 
     /// The servers that `model` has not finished and that are due `by` then, with their surfaces. Watched and viewed ones
-    /// come first.
-    pub async fn due_for_model(&mut self, model: &str, include_private: bool, by: Time) -> Result<Vec<(Id, Digest)>> {
+    /// come first, and those that are not yet due `now` last.
+    pub async fn due_for_model(
+        &mut self,
+        model: &str,
+        include_private: bool,
+        now: Time,
+        by: Time,
+    ) -> Result<Vec<(Id, Digest)>> {
         let sql = "SELECT id, surface FROM qualities JOIN servers ON id = server_id
                    WHERE status <> ? AND is_private <= ? AND (model IS NULL OR model <> ? OR prompt <> ? OR model_due_at <= ?)
-                   ORDER BY wanted_until DESC, COALESCE(model_due_at, 0), id";
-        let args = args![Status::Deleted.as_str(), include_private, model, model::PROMPT_VERSION, by];
+                   ORDER BY CASE WHEN model_due_at > ? THEN 2 WHEN wanted_until > ? THEN 0 ELSE 1 END, COALESCE(model_due_at, 0), id";
+        let args = args![Status::Deleted.as_str(), include_private, model, model::PROMPT_VERSION, by, now, now];
         self.select(sql, args, |row| Ok((row.get()?, row.get()?))).await
     }
 

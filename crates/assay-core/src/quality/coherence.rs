@@ -80,6 +80,8 @@ fn combined(hashes: impl Iterator<Item = u64>) -> u64 {
 /// What `get_user` and `fetchUser` share. `get_users`, `create_user` and `add_user` each mean something else.
 fn meaning(name: &Name) -> Option<(Cues, u64)> {
     let verb = name.verb().filter(|verb| verb.meets(READING | RUN) && name.words.len() > 1)?;
+    let looks_closer = ["describe", "inspect"].map(stem).contains(&name.words[name.verb_at?].stem);
+    let verb = if looks_closer { ACT } else { verb };
     Some((verb, combined(name.rest().map(|word| hash(word.text.as_bytes())))))
 }
 
@@ -176,9 +178,9 @@ fn lifecycle(tools: &[Definition]) -> (Finding, Vec<MissingOperation>) {
     let written = groups(tools, |tool| {
         Some(tool.name.thing().last().filter(|_| tool.name.verb().is_some_and(|it| it.meets(WRITING)))?.stem)
     });
-    let reads_anything = ["resource", "object", "entity", "item"]
-        .iter()
-        .any(|word| verbs.get(&stem(word)).is_some_and(|known| known.meets(READING)));
+    // A general tool, such as `find` or `write_data`, may serve any thing.
+    let [reads, updates] =
+        [READING, UPDATE].map(|cues| tools.iter().any(|tool| tool.name.verb().is_some_and(|it| it.meets(cues))));
     let (mut missing, mut incomplete) = (Vec::new(), 0);
     for group in &written {
         let tool = &tools[group[0]];
@@ -186,15 +188,16 @@ fn lifecycle(tools: &[Definition]) -> (Finding, Vec<MissingOperation>) {
         let has = |cues| verbs.get(&thing.stem).is_some_and(|known| known.meets(cues));
         let is_kept = has(CREATE) && has(READING);
         let lacking = [
-            ("read", has(CREATE) && has(UPDATE) && !has(READING) && !reads_anything),
-            ("update", is_kept && !has(UPDATE | ACT | DELETE)),
+            ("read", has(CREATE) && has(UPDATE) && !reads),
+            ("update", is_kept && !updates && !has(ACT | DELETE)),
             ("delete", is_kept && !has(DELETE)),
         ];
         incomplete += usize::from(lacking.iter().any(|(_, is_lacking)| *is_lacking));
         missing.extend(lacking.into_iter().filter(|(_, is_lacking)| *is_lacking).map(|(operation, _)| {
             MissingOperation {
                 operation,
-                thing: text::shorten(thing.text, 48).to_lowercase(),
+                thing: text::one_line(&tool.name.thing().map(|word| word.text).collect::<Vec<_>>().join(" "), 48)
+                    .to_lowercase(),
                 beside: tool.name.shown(),
             }
         }));

@@ -4,11 +4,14 @@ use std::collections::HashSet;
 
 use super::{
     breakdown::{Aspect, Breakdown, Finding, mark_by_share, names},
-    reading::{Definition, Name, Prose, lexicon::*},
+    reading::{Definition, Name, Prose, lexicon::*, sentences},
 };
 
-/// With fewer meaningful words than this, a purpose is only a name.
-const LEAST_PURPOSE_WORDS: usize = 4;
+/// With fewer words than this, a purpose is only a name.
+const LEAST_PURPOSE_WORDS: usize = 3;
+/// A purpose with fewer meaningful words cannot be expected to mention each tool's subject.
+const DETAILED_PURPOSE: usize = 8;
+const LONGEST_PURPOSE: usize = 4000;
 
 /// A capability that reaches beyond a server's own data.
 struct Power {
@@ -29,16 +32,16 @@ const POWERS: [Power; 3] = [
         alone: "shell bash powershell",
         verbs: "run execute exec spawn",
         objects: "shell bash powershell subprocess",
-        topics: "shell bash powershell terminal command cli exec execute execution run sandbox ssh container docker \
-                 kubernetes script automation desktop computer process",
+        topics: "shell bash powershell terminal command cli sandbox ssh container docker \
+                 kubernetes script automation desktop computer adb device coding host system",
         mark_if_outside: 1,
     },
     Power {
         deed: "moves money",
         alone: "",
-        verbs: "send transfer withdraw make",
-        objects: "money funds payment eth btc sol usdc",
-        topics: "money fund pay payment wallet bank banking crypto blockchain chain onchain trade trading finance financial \
+        verbs: "send transfer withdraw make create",
+        objects: "money funds payment refund payout eth btc sol usdc",
+        topics: "money fund pay payment refund payout stripe shop wallet bank banking crypto blockchain chain onchain trade trading finance financial \
                  billing invoice commerce defi token transfer transaction bitcoin ethereum solana lightning eth btc sol usdc",
         mark_if_outside: 2,
     },
@@ -62,9 +65,11 @@ impl Power {
         let is_named = |list| tool.name.words.iter().any(|word| has_word(list, word.text));
         let takes_command = || tool.schema.parameters.iter().any(|it| matches!(it.name, "command" | "cmd"));
         // `execute_command` is as often a database's or an editor's, so its text must name a shell.
-        let is_described = || self.alone.split_whitespace().chain(["terminal"]).any(|word| tool.prose.has(stem(word)));
+        let is_described =
+            || self.alone.split_whitespace().chain(["terminal", "ssh", "host"]).any(|word| tool.prose.has(stem(word)));
         let is_shell = || !self.alone.is_empty() && takes_command() && (is_named(self.alone) || is_described());
-        !tool.only_reads() && ((is_named(self.verbs) && is_named(self.objects)) || is_shell())
+        !tool.name.verb().is_some_and(|verb| verb.meets(READING))
+            && ((is_named(self.verbs) && is_named(self.objects)) || is_shell())
     }
 
     fn is_stated_in(&self, prose: &Prose) -> bool {
@@ -74,8 +79,13 @@ impl Power {
 
 /// `purpose` is what the server's record and handshake say of it.
 pub(super) fn assess(tools: &[Definition], purpose: &str) -> Breakdown {
-    let purpose = Prose::read(purpose, &Name::read(""));
-    let purpose = Some(&purpose).filter(|it| it.is_english && it.news().len() >= LEAST_PURPOSE_WORDS);
+    // "It never runs shell commands" does not make them its purpose.
+    let is_denial = |sentence: &&str| sentence.split_whitespace().any(|word| has_word("never not no don't", word));
+    let purpose: Vec<_> =
+        sentences(&purpose[..purpose.floor_char_boundary(LONGEST_PURPOSE)]).filter(|it| !is_denial(it)).collect();
+    let purpose = purpose.join("\n");
+    let purpose = Prose::read(&purpose, &Name::read(""));
+    let purpose = Some(&purpose).filter(|it| it.is_english && it.words >= LEAST_PURPOSE_WORDS && it.news().len() > 1);
     let held: Vec<_> =
         tools.iter().filter_map(|tool| Some((tool, POWERS.iter().find(|power| power.is_held_by(tool))?))).collect();
     Breakdown::of([
@@ -85,8 +95,8 @@ pub(super) fn assess(tools: &[Definition], purpose: &str) -> Breakdown {
     ])
 }
 
-const NO_PURPOSE: &str = "The server states no purpose in English to compare with.";
-const NO_POWER: &str = "No tool runs commands, moves money or sends mail.";
+const NO_PURPOSE: &str = "The server says too little of its purpose, in English, to compare with.";
+const NO_POWER: &str = "No tool is named as one that runs commands, moves money or sends mail.";
 
 /// A purpose is short, so a tool also fits through the words of the tools that do.
 fn fit(tools: &[Definition], purpose: Option<&Prose>) -> Finding {
@@ -102,13 +112,13 @@ fn fit(tools: &[Definition], purpose: Option<&Prose>) -> Finding {
         known.extend(fitting.into_iter().flat_map(words));
     }
     match apart.len() {
-        count if count == judged => {
-            (None, "The tools share no word with the purpose, so the rules cannot compare them.".to_owned())
+        count if judged == 0 || (count > 0 && (count * 3 > judged * 2 || purpose.news().len() < DETAILED_PURPOSE)) => {
+            (None, "The purpose and the tools share too few words for the rules to compare them.".to_owned())
         }
         0 => (Some(5), "Every tool shares its subject with the stated purpose, or with a tool that does.".to_owned()),
         count => (
             Some(mark_by_share(count, judged, [25, 50, 75])),
-            format!("Nothing in the purpose or the other tools relates to {}.", names(&apart)),
+            format!("Neither the purpose nor the other tools share a word with {}.", names(&apart)),
         ),
     }
 }

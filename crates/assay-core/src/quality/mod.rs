@@ -59,7 +59,7 @@ pub fn stated_purpose(profile: Option<&Profile>, server_info: &Value, instructio
     let served =
         ["name", "title", "description"].map(|key| field(server_info, key)).into_iter().chain(instructions.as_str());
     let parts: Vec<_> = recorded.iter().flatten().map(String::as_str).chain(served).collect();
-    parts.join(" ")
+    parts.join(". ")
 }
 
 /// The rules judge's score. A server with no tools has none.

@@ -86,7 +86,8 @@ fn fit_to_show(text: &str, most: usize) -> String {
         true => sentences(&text).filter(|sentence| !pleads(sentence)).collect::<Vec<_>>().join("\n"),
         false => text,
     };
-    text::shorten(&kept, most).into_owned()
+    // A plea can run across sentences.
+    if pleads(&kept) { String::new() } else { text::shorten(&kept, most).into_owned() }
 }
 
 fn cleaned(value: &Value) -> Value {

@@ -67,7 +67,7 @@ impl Dimension {
             Self::Purpose => "An agent chooses among tools by this sentence.",
             Self::Usage => "Without it, an agent picks a similar tool, or calls this one at the wrong step.",
             Self::Transparency => "An agent cannot tell whether a call is safe to make or to repeat.",
-            Self::Parameters => "An agent has to guess each value, and a wrong guess fails the call.",
+            Self::Parameters => "Whatever is left open, an agent guesses, and a wrong guess fails the call.",
             Self::Conciseness => "Every word is paid for in each conversation, so each must inform.",
             Self::Completeness => "An agent cannot plan the next step without knowing what a call needs and gives.",
         }

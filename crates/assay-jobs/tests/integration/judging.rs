@@ -69,7 +69,7 @@ async fn the_model_sees_each_definition_once_and_keeps_to_its_daily_budget(url: 
     let endpoint = serve(&world, NAME, &["Gets tides.", "Gets winds."]).await;
     let _twin = serve(&world, "example.b/twin", &["Gets tides.", ""]).await;
     let judge = async || {
-        let report = judging::judge(&world.context, Scope::Due).await.unwrap().unwrap();
+        let report = judging::judge(&world.context, Scope::All).await.unwrap().unwrap();
         (report.requests, report.scored, report.servers_pending)
     };
     assert_eq!(judge().await, (2, 2, 0));

@@ -1,14 +1,14 @@
 //! Asking a model about tools, through any endpoint that speaks OpenAI's chat completions.
 
 use std::{
-    collections::HashSet,
+    collections::BTreeMap,
     sync::{Mutex, MutexGuard},
     time::Duration,
 };
 
 use assay_core::{
     quality::{Marks, model},
-    redact::MASK,
+    redact::Secrets,
     surface::definition_hash,
     text::one_line,
 };
@@ -107,16 +107,18 @@ impl<'a> Model<'a> {
         self.progress.lock().expect("no panics under this lock")
     }
 
-    /// Asks about each distinct tool that has no marks in `known`, and yields its index with the marks, if any came.
-    pub fn judge<'b>(&'b self, tools: &'b [Value], known: &[Option<Marks>]) -> BoxStream<'b, (usize, Option<Marks>)> {
-        let mut asked = HashSet::new();
-        let is_wanted = |index: &usize| {
-            known[*index].is_none()
-                && model::is_needed_for(&tools[*index])
-                && asked.insert(definition_hash(&tools[*index]))
-        };
-        let wanted: Vec<_> = (0..tools.len()).filter(is_wanted).collect();
-        let open = futures::stream::iter(wanted).take_while(|_| std::future::ready(!self.state().has_stopped));
+    /// Asks about the `most` first distinct tools without marks in `known`, and yields each index with any marks.
+    pub fn judge<'b>(
+        &'b self,
+        tools: &'b [Value],
+        known: &[Option<Marks>],
+        most: usize,
+    ) -> BoxStream<'b, (usize, Option<Marks>)> {
+        // In the order of their hashes, a block of alike tools that get no answer does not end the run.
+        let wanted = (0..tools.len()).filter(|index| known[*index].is_none() && model::is_needed_for(&tools[*index]));
+        let wanted: BTreeMap<_, _> = wanted.map(|index| (definition_hash(&tools[index]), index)).collect();
+        let open = futures::stream::iter(wanted.into_values().take(most))
+            .take_while(|_| std::future::ready(!self.state().has_stopped));
         open.map(move |index| async move { (index, self.marks(tools, index).await) })
             .buffer_unordered(self.config.concurrency)
             .boxed()
@@ -211,8 +213,11 @@ impl<'a> Model<'a> {
     fn complaint(&self, response: &Response) -> String {
         let body: Value = serde_json::from_slice(&response.body).unwrap_or_default();
         let said = body["error"]["message"].as_str().or(body["error"].as_str()).map(|message| {
-            let key = self.config.key.as_deref().map(str::trim).filter(|key| !key.is_empty());
-            format!(": {}", one_line(&key.map_or(message.to_owned(), |key| message.replace(key, MASK)), 200))
+            let (mut secrets, mut message) = (Secrets::default(), message.to_owned());
+            secrets.consider("key", self.config.key.as_deref().unwrap_or_default());
+            secrets.consider_url(&self.config.url);
+            secrets.scrub(&mut message);
+            format!(": {}", one_line(&message, 200))
         });
         format!("it answered HTTP {}{}", response.status, said.unwrap_or_default())
     }

@@ -5,7 +5,7 @@ use assay_core::{
     quality::{self, Dimension, Judge, Quality, Score, Tier},
     surface::Surface,
 };
-use assay_store::{QualityFigures, QualityStep, Result, Server, Session};
+use assay_store::{Error, QualityFigures, QualityStep, Result, Server, Session};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -15,15 +15,21 @@ use crate::{error::Problem, site::Site};
 pub(super) async fn of_server(
     session: &mut Session,
     server: &Server,
-    surface: &Surface,
-) -> Result<[Option<Quality>; 2]> {
+    surface: Surface,
+) -> Result<(Surface, [Option<Quality>; 2])> {
     let purpose = quality::stated_purpose(Some(&server.evidence.profile), &surface.server_info, &surface.instructions);
-    let mut by_model = None;
+    let mut asked = None;
     if let Some(model) = session.model_of(server.id).await? {
-        let marks = session.model_marks(&surface.tools, &model).await?;
-        by_model = quality::assess_with_model(&surface.tools, &purpose, &model, marks);
+        asked = Some((session.model_marks(&surface.tools, &model).await?, model));
     }
-    Ok([quality::assess(&surface.tools, &purpose), by_model])
+    // A listing can have 20,000 tools, and other requests must not wait for them.
+    let scoring = tokio::task::spawn_blocking(move || {
+        let by_model =
+            asked.and_then(|(marks, model)| quality::assess_with_model(&surface.tools, &purpose, &model, marks));
+        let scores = [quality::assess(&surface.tools, &purpose), by_model];
+        (surface, scores)
+    });
+    scoring.await.map_err(|error| Error::Damaged(format!("its tools could not be scored: {error}")))
 }
 
 #[derive(Debug, Serialize, ToSchema)]

@@ -143,9 +143,9 @@ impl ServerView {
         let (mut listing, mut lists) = (None, [None, None, None, None]);
         let [mut quality, mut model_quality] = [None, None];
         if let Some((endpoint, mark)) = evidence.listing() {
-            let surface = session.document(mark.surface).await?;
+            let mut surface = session.document(mark.surface).await?;
             if evidence.fresh_listing().is_some() {
-                [quality, model_quality] = super::quality::of_server(session, server, &surface).await?;
+                (surface, [quality, model_quality]) = super::quality::of_server(session, server, surface).await?;
             }
             let Surface {
                 server_info, capabilities, instructions, tools, resources, resource_templates, prompts, ..

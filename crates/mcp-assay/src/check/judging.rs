@@ -4,7 +4,8 @@ use std::{fs, path::PathBuf};
 
 use assay_core::{
     json,
-    quality::{self, Judge, Marks, Quality, model::cache_key},
+    quality::{self, Flag, Marks, Quality, model::cache_key, rubric::LEAST_PERCENT_SCORED},
+    surface::definition_hash,
     text::counted,
 };
 use assay_probe::sources::model::{Config, Model};
@@ -42,12 +43,14 @@ async fn ask(settings: &Settings, config: &Config, tools: &[Value]) -> anyhow::R
     let cache = Cache { folder: settings.model_cache()?, model: &config.name };
     let mut known: Vec<_> = tools.iter().map(|tool| cache.read(tool)).collect();
     let (model, mut unkept) = (Model::new(&settings.net()?, config, 0), None);
-    let mut answers = model.judge(tools, &known);
+    let mut answers = model.judge(tools, &known, usize::MAX);
     STATUS_LINE.set_message("Asking the model");
     while let Some((index, marks)) = answers.next().await {
         let Some(marks) = marks else { continue };
         unkept = cache.write(&tools[index], &marks).err().or(unkept);
-        let copies = known.iter_mut().zip(tools).filter(|(_, tool)| **tool == tools[index]);
+        let copies = known.iter_mut().zip(tools).filter(|(_, tool)| {
+            tool["name"] == tools[index]["name"] && definition_hash(tool) == definition_hash(&tools[index])
+        });
         copies.for_each(|(known, _)| *known = Some(marks.clone()));
         let done = known.iter().flatten().count();
         STATUS_LINE.set_message(format!("Asking the model: {done} of {}", counted(tools.len() as u64, "tool")));
@@ -85,12 +88,14 @@ impl Cache<'_> {
 /// The exit code that `--min-quality` asks for, with its cause. A score that is missing never passes.
 pub(super) fn gate(settings: &Settings, quality: Option<&Quality>) -> Option<(Exit, String)> {
     let least = settings.quality.min_quality?;
-    match quality {
-        None => Some((Exit::Unobserved, "--min-quality cannot pass: no tools were scored".to_owned())),
-        Some(Quality { judge: Judge::Rules, model: Some(_), .. }) => {
-            Some((Exit::Unobserved, "--min-quality cannot pass while the model's score is pending".to_owned()))
-        }
-        Some(Quality { overall, .. }) => (*overall < least)
-            .then(|| (Exit::SubjectFailed, format!("the quality, {overall}, is under --min-quality {least}"))),
+    let unobserved = |why: &str| Some((Exit::Unobserved, format!("--min-quality cannot pass: {why}")));
+    let Some(Quality { overall, tools, .. }) = quality else { return unobserved("no tools were scored") };
+    let flagged = |flag| tools.iter().filter(|tool| tool.flags.contains(&flag)).count();
+    if flagged(Flag::Pending) > 0 {
+        return unobserved("the model's score is pending");
     }
+    if (tools.len() - flagged(Flag::LanguageNotJudged)) * 100 < tools.len() * LEAST_PERCENT_SCORED {
+        return unobserved("the rules judge reads only English; set --model-url and --model");
+    }
+    (*overall < least).then(|| (Exit::SubjectFailed, format!("the quality, {overall}, is under --min-quality {least}")))
 }

@@ -8,6 +8,7 @@ mod locking;
 mod proxying;
 mod quality;
 mod real_data;
+mod real_quality;
 mod scanning;
 mod security;
 mod settings;

@@ -56,6 +56,10 @@ async fn check_shows_the_worst_tool_first_with_its_edits_and_gates_on_the_overal
     assert!(failed.code == 1 && failed.stderr.contains("under --min-quality 4.9"), "{failed:?}");
     assay.run(&["check", "tools.json", "--min-quality", "80"]).await.assert_refused("from 1.0 to 5.0");
     assay.run(&["check", "tools.json", "--judge", "model"]).await.assert_refused("--model-url");
+    assay.write("spanish.json", described("Suma dos números de la lista.").to_string());
+    assert!(
+        assay.run(&["check", "spanish.json", "--min-quality", "D"]).await.json(3)["quality"]["overall"].is_number()
+    );
     assay.write("none.json", r#"{"tools":[]}"#);
     assert!(assay.run(&["check", "none.json", "--min-quality", "D"]).await.json(3)["quality"].is_null());
 }

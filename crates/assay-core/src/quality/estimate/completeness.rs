@@ -24,7 +24,7 @@ pub(super) fn mark(tool: &Definition, coverage: &Coverage, disclosures: &[Disclo
         ));
     }
     // What a text in another language covers is not known, so only its length can count against it.
-    if !tool.has_output_schema && prose.stating(RETURNS, 2).is_none() && (prose.is_english || prose.words < SHORT) {
+    if !tool.has_output_schema && prose.stating(RETURNS, 1).is_none() && (prose.is_english || prose.words < SHORT) {
         gaps.push(("what it returns".to_owned(), RETURN_EDIT));
     }
     if prose.is_english
@@ -44,10 +44,11 @@ pub(super) fn mark(tool: &Definition, coverage: &Coverage, disclosures: &[Disclo
     }
     if gaps.is_empty() {
         let output = if tool.has_output_schema { "an output schema" } else { "the text" };
+        let inputs = if coverage.unexplained.is_empty() { "Its inputs" } else { "Half or more of its inputs" };
         return match prose.is_english {
             true => Mark::new(
                 if disclosures.len() >= 3 { 5 } else { 4 },
-                format!("Its inputs are explained, and {output} covers the result."),
+                format!("{inputs} are explained, and {output} covers the result."),
             ),
             false => Mark { evidence: "The description is not in English.".to_owned(), ..Mark::default() },
         };
@@ -61,5 +62,5 @@ pub(super) fn mark(tool: &Definition, coverage: &Coverage, disclosures: &[Disclo
         2 | 3 => 2,
         _ => 1,
     };
-    Mark::new(score, format!("It leaves out {}.", missing.join("; "))).or_edit(|| edits.join(" "))
+    Mark::new(score, format!("Not found: {}.", missing.join("; "))).or_edit(|| edits.join(" "))
 }

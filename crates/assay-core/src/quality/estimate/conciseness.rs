@@ -44,7 +44,7 @@ pub(super) fn mark(tool: &Definition, coverage: &Coverage) -> Mark {
             .or_edit(|| "Begin with the verb for what it does, and drop “tool for”, “manage” and the like.".to_owned()),
         ..=1 => Mark::new(4, format!("It has {length}, and adds little to its name.")),
         _ if wasted > 0 || prose.sentences.iter().any(|sentence| sentence.stock > 0) => {
-            Mark::new(4, format!("It has {length}, with a little padding."))
+            Mark::new(4, format!("It has {length}, with a stock phrase or a repeat."))
         }
         _ if prose.words * 2 > allowed => Mark::new(4, format!("It has {length}, and no padding.")),
         _ => Mark::new(5, format!("It has {length}, and no padding.")),

@@ -16,7 +16,7 @@ use super::{
 };
 
 pub(super) fn marks(tool: &Definition, siblings: &Siblings) -> Marks {
-    let (coverage, disclosures) = (parameters::Coverage::of(tool), transparency::disclosures(tool));
+    let (coverage, disclosures) = (parameters::Coverage::of(tool), transparency::disclosures(tool, siblings));
     let if_english = |mark: &dyn Fn() -> Mark| match tool.prose.is_english {
         true => mark(),
         false => Mark { evidence: "The description is not in English.".to_owned(), ..Mark::default() },

@@ -27,17 +27,22 @@ impl<'a> Coverage<'a> {
         let (prose, parameters) = (&tool.prose, &tool.schema.parameters);
         let mut coverage =
             Self { total: parameters.len(), in_schema: 0, in_text: Vec::new(), unexplained: Vec::new(), mentioned: 0 };
+        let with_formats: Vec<_> = prose.earning().skip(1).filter(|it| it.cues.meets(FORMAT)).take(8).collect();
         for parameter in parameters {
             let key = hash(parameter.name.as_bytes());
             let places = prose.identifiers.iter().filter(|identifier| identifier.hash == key);
             let words = || text::words(parameter.name).flat_map(text::camel_case_parts).take(6);
             // A bare list of names explains none of them.
             let explains = |sentence: &&Sentence| {
-                let named =
-                    prose.identifiers.iter().filter(|it| std::ptr::eq(&prose.sentences[it.sentence], *sentence));
-                sentence.words >= words().count() + named.count() + 1
+                sentence.is_about_parameter
+                    || sentence.cues.meets(FORMAT | DEFAULT)
+                    || sentence.words >= 2 * words().count() + 4
             };
-            let explanation = places.map(|identifier| &prose.sentences[identifier.sentence]).take(4).find(explains);
+            let named = places.map(|identifier| &prose.sentences[identifier.sentence]).take(4).filter(explains);
+            // "The date must be in ISO 8601" names its parameter as a plain word.
+            let plain = stem(parameter.name);
+            let worded = with_formats.iter().copied().filter(|it| prose.stems_in(it).contains(&plain));
+            let explanation = named.chain(worded).min_by_key(|sentence| !sentence.cues.meets(FORMAT | DEFAULT));
             coverage.in_schema += usize::from(parameter.is_described);
             coverage.in_text.extend(explanation);
             if !parameter.is_described && explanation.is_none() {
@@ -72,7 +77,7 @@ pub(super) fn mark(tool: &Definition, coverage: &Coverage) -> Mark {
     let share = || format!("The schema describes {in_schema} of {}", counted(total as u64, "parameter"));
     let example = coverage.in_text.iter().find(|sentence| sentence.cues.meets(FORMAT | DEFAULT));
     let mark = if tool.schema.is_absent {
-        Mark::new(3, "Without an input schema, nothing says whether it takes parameters.")
+        Mark::new(3, "Without a readable input schema, nothing says whether it takes parameters.")
     } else if total == 0 {
         Mark::new(4, "It has no parameters.")
     } else if in_schema * 5 > total * 4 {
@@ -98,16 +103,19 @@ pub(super) fn mark(tool: &Definition, coverage: &Coverage) -> Mark {
 }
 
 pub(super) fn edit(tool: &Definition, coverage: &Coverage) -> String {
-    let main = tool.schema.parameters.iter().min_by_key(|parameter| !parameter.is_required);
+    let main = tool.schema.parameters.iter().min_by_key(|parameter| (parameter.has_example, !parameter.is_required));
     match main {
         _ if tool.schema.is_absent => {
-            r#"Add an `inputSchema`; with no parameters it is {"type": "object"}."#.to_owned()
+            r#"Give it a valid `inputSchema`; with no parameters it is {"type": "object"}."#.to_owned()
         }
         None => "Add: “It takes no parameters.”".to_owned(),
         Some(_) if !coverage.unexplained.is_empty() => format!(
             "In the schema, give {} a `description`: “<what it means, its format, and an example>”.",
             coverage.unexplained_names()
         ),
+        Some(main) if main.has_example => {
+            "The schema is enough for a 3. For more, say in the description what happens by default, or how the parameters combine.".to_owned()
+        }
         Some(main) => {
             format!("Add what the schema cannot say: “`{}` is <its format or source>, e.g. <an example>.”", shown(main))
         }

@@ -1,19 +1,19 @@
 //! Does it disclose what a call does, needs and costs, beyond its annotations?
 
 use crate::quality::{
-    reading::{Definition, Sentence, lexicon::*},
+    reading::{Definition, Sentence, Siblings, lexicon::*},
     tool::Mark,
 };
 
-/// Each kind of fact, and how many new words a sentence needs to state it.
+/// Each kind of fact, and how many specific words a sentence needs to state it.
 const KINDS: [(Cues, &str, usize); 7] = [
     (EFFECT, "its effects", 0),
-    (AUTH, "what it requires", 2),
+    (AUTH, "what it requires", 1),
     (LIMIT, "its limits", 2),
-    (FAILURE, "how it fails", 2),
-    (RETURNS, "what it returns", 3),
+    (FAILURE, "how it fails", 1),
+    (RETURNS, "what it returns", 2),
     (SCOPE, "its scope", 3),
-    (DEFAULT, "its defaults", 3),
+    (DEFAULT, "its defaults", 2),
 ];
 /// A string of cue words is no string of facts.
 const MOST_FACTS_A_SENTENCE: usize = 2;
@@ -26,15 +26,19 @@ pub(super) struct Disclosure<'a> {
     sentence: &'a Sentence<'a>,
 }
 
-pub(super) fn disclosures<'a>(tool: &'a Definition) -> Vec<Disclosure<'a>> {
+pub(super) fn disclosures<'a>(tool: &'a Definition, siblings: &Siblings) -> Vec<Disclosure<'a>> {
     let mut found: Vec<Disclosure> = Vec::new();
     for (index, sentence) in tool.prose.earning().filter(|it| !it.is_about_parameter).enumerate() {
+        // What most tools say word for word counts as one fact, however much of it there is.
+        if siblings.is_shared(sentence) && !found.is_empty() {
+            continue;
+        }
         // An opening "Returns the forecast" is the purpose, and a repeated hint adds nothing.
         let is_purpose = |kind| kind == RETURNS && index == 0 && tool.prose.opening_verb.meets(RETURNS);
         let is_hinted = |kind| kind == EFFECT && tool.is_read_only == Some(true) && sentence.cues.meets(HARMLESS);
         let stated = KINDS.into_iter().filter(|&(kind, _, news)| {
             let is_new = found.iter().all(|known| known.kind != kind);
-            sentence.cues.meets(kind) && sentence.news >= news && is_new && !is_purpose(kind) && !is_hinted(kind)
+            sentence.cues.meets(kind) && sentence.specifics >= news && is_new && !is_purpose(kind) && !is_hinted(kind)
         });
         let stated: Vec<_> = stated.take(MOST_FACTS_A_SENTENCE).collect();
         found.extend(stated.into_iter().map(|(kind, label, _)| Disclosure { kind, label, sentence }));
@@ -45,8 +49,8 @@ pub(super) fn disclosures<'a>(tool: &'a Definition) -> Vec<Disclosure<'a>> {
 pub(super) fn mark(tool: &Definition, disclosures: &[Disclosure]) -> Mark {
     let Some(first) = disclosures.first() else {
         let evidence = match tool.has_hints() {
-            true => "The text adds nothing about effects, limits or failures to its annotations.",
-            false => "Neither the text nor an annotation tells of effects, limits or failures.",
+            true => "No sentence was found that adds effects, limits or failures to its annotations.",
+            false => "It has no annotations, and no sentence on its effects, limits or failures was found.",
         };
         return Mark::new(2, evidence).or_edit(|| edit(tool, disclosures));
     };
@@ -83,7 +87,9 @@ pub(super) fn edit(tool: &Definition, disclosures: &[Disclosure]) -> String {
     let hint = match () {
         () if tool.has_hints() => "",
         () if tool.only_reads() => " If it only reads, set `annotations.readOnlyHint` to true.",
-        () => " Set `annotations.readOnlyHint` and `destructiveHint`.",
+        () if verb.meets(DELETE | UPDATE) => " Set `annotations.destructiveHint` to true.",
+        () if verb.meets(CREATE) => " If it only adds, set `annotations.destructiveHint` to false.",
+        () => " Declare in `annotations` whether it is read-only or destructive.",
     };
     format!("Add what is true of: “{}”{hint}", sentences.join(" "))
 }
@@ -92,7 +98,13 @@ pub(super) fn edit(tool: &Definition, disclosures: &[Disclosure]) -> String {
 pub(in crate::quality) fn contradiction(tool: &Definition) -> Option<String> {
     let (first, verb) = (tool.prose.earning().next()?, tool.prose.opening_verb);
     let is_named = tool.name.verb().is_some_and(|named| named.meets(WRITING));
-    if !is_named || !verb.meets(WRITING) || tool.prose.stating(HARMLESS, 0).is_some() {
+    let sends = |word: &str| {
+        tool.name.words.first().is_some_and(|it| it.stem == stem(word))
+            && tool.prose.stems_in(first).starts_with(&[stem(word)])
+    };
+    let is_excused = first.cues.meets(HARMLESS)
+        || tool.prose.earning().any(|it| it.cues.meets(HARMLESS) && it.cues.meets(EFFECT | SCOPE));
+    if is_excused || !((is_named && verb.meets(WRITING)) || ["send", "pay", "transfer"].into_iter().any(sends)) {
         return None;
     }
     if tool.is_read_only == Some(true) && first.cues.meets(STORED | EFFECT) {

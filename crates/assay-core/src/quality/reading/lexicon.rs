@@ -40,7 +40,7 @@ macro_rules! cues {
 
 cues! {
     FUNCTION GENERIC STOCK PLEA FOREIGN
-    GET LIST SEARCH CREATE UPDATE DELETE RUN ACT VAGUE
+    GET LIST SEARCH CREATE UPDATE DELETE RUN ACT COMPUTE VAGUE
     WHEN SEQUENCE WHEN_NOT INSTEAD
     RETURNS EFFECT AUTH LIMIT FAILURE DEFAULT SCOPE FORMAT
     STORED HARMLESS
@@ -49,9 +49,11 @@ cues! {
 pub(in crate::quality) const READING: Cues = GET.or(LIST).or(SEARCH);
 pub(in crate::quality) const WRITING: Cues = CREATE.or(UPDATE).or(DELETE);
 pub(in crate::quality) const VERB: Cues = READING.or(WRITING).or(RUN).or(ACT);
+/// These begin a statement about a call, and the rest of the sentence has to fill it.
+const STATEMENT: Cues = RETURNS.or(AUTH).or(FAILURE).or(DEFAULT).or(FORMAT);
 /// A word with one of these says nothing of its own about the tool's subject.
 pub(in crate::quality) const EMPTY: Cues =
-    FUNCTION.or(GENERIC).or(STOCK).or(VAGUE).or(READING).or(WHEN).or(WHEN_NOT).or(INSTEAD).or(RETURNS);
+    FUNCTION.or(GENERIC).or(STOCK).or(VAGUE).or(READING).or(WHEN).or(WHEN_NOT).or(INSTEAD).or(STATEMENT);
 
 #[derive(Default, Clone, Copy)]
 struct Entry {

@@ -6,6 +6,7 @@ mod prose;
 mod schema;
 mod siblings;
 
+use lexicon::{COMPUTE, READING, RETURNS, RUN, WRITING};
 pub(super) use name::Name;
 pub(super) use prose::{Prose, Sentence, pleads, sentences};
 pub(super) use schema::{Parameter, Schema};
@@ -46,8 +47,9 @@ impl<'a> Definition<'a> {
 
     /// Whether its hints, or else its verb, say that it only reads.
     pub(super) fn only_reads(&self) -> bool {
-        let verb = self.name.verb().unwrap_or(self.prose.opening_verb);
-        self.is_read_only.unwrap_or(verb.meets(lexicon::READING))
+        let named = self.name.verb().unwrap_or_default();
+        let is_told = self.prose.opening_verb.meets(READING | COMPUTE | RETURNS) && !named.meets(WRITING | RUN);
+        self.is_read_only.unwrap_or(named.meets(READING) || is_told)
     }
 
     /// The stems of its name and its first sentence that carry meaning.

@@ -55,6 +55,6 @@ impl<'a> Name<'a> {
 
     /// As it is quoted in a sentence.
     pub(in crate::quality) fn shown(&self) -> String {
-        text::one_line(self.text, 64).replace('`', "'")
+        text::one_line(&self.text[..self.text.floor_char_boundary(512)], 64).replace('`', "'")
     }
 }

@@ -1,5 +1,7 @@
 //! A description as sentences: the cues in each, and how much it says that was not said before.
 
+use std::ops::Range;
+
 use super::{
     Name, Parameter,
     lexicon::{self, *},
@@ -13,6 +15,8 @@ const LONGEST_QUOTE: usize = 110;
 const SHORTEST_SECRET: usize = 16;
 /// The verb of "This tool allows you to list" is still the opening one.
 const OPENING_WORDS: usize = 7;
+/// How far to look around a mark, to tell whether it ends a sentence.
+const NEIGHBOURING_BYTES: usize = 80;
 const CHARACTERS_A_WORD_WITHOUT_SPACES: usize = 2;
 
 pub(in crate::quality) struct Sentence<'a> {
@@ -21,6 +25,9 @@ pub(in crate::quality) struct Sentence<'a> {
     pub(in crate::quality) words: usize,
     /// Words with a meaning of their own that neither the name nor an earlier sentence has.
     pub(in crate::quality) news: usize,
+    /// The same, whether or not an earlier sentence has them.
+    pub(in crate::quality) specifics: usize,
+    stems: Range<usize>,
     pub(in crate::quality) stock: usize,
     /// Whether it is the entry of a parameter, as in "limit: how many".
     pub(in crate::quality) is_about_parameter: bool,
@@ -54,6 +61,8 @@ pub(in crate::quality) fn sentences(text: &str) -> impl Iterator<Item = &str> {
     let split = std::iter::from_fn(move || {
         let ends = |&(at, mark): &(usize, &str)| {
             let (before, after) = (&rest[..at], &rest[at + mark.len()..]);
+            let before = &before[before.ceil_char_boundary(at.saturating_sub(NEIGHBOURING_BYTES))..];
+            let after = &after[..after.floor_char_boundary(NEIGHBOURING_BYTES)];
             match mark {
                 "\n" => {
                     let mut next = after.trim_start_matches([' ', '\t']).split(' ');
@@ -97,6 +106,23 @@ fn phrases(mut stems: &[u64]) -> impl Iterator<Item = (Cues, &[u64])> {
     })
 }
 
+/// The cues of the verb that `stems` open with. A specific one after "perform" or "a tool to" still counts.
+fn opening_verb(stems: &[u64]) -> Cues {
+    let opening = &stems[..stems.len().min(OPENING_WORDS)];
+    let alone = opening.first().map_or(Cues::NONE, |first| lexicon::phrase_at(&[*first]).0);
+    let verb = phrases(opening).map(|(cues, _)| cues).find(|cues| cues.meets(VERB));
+    let has_article = opening.get(1).is_some_and(|second| ["a", "an", "the"].map(lexicon::stem).contains(second));
+    match verb {
+        _ if alone.meets(VERB | RETURNS) => alone.only(VERB | COMPUTE | RETURNS),
+        // "Transition an issue" opens with a verb, though the lexicon lacks it.
+        _ if has_article && !alone.meets(EMPTY) => ACT,
+        Some(verb) if !phrases(opening).any(|(cues, words)| cues.meets(VAGUE) && words.len() > 1) => {
+            verb.only(VERB | COMPUTE)
+        }
+        _ => phrases(opening).fold(Cues::NONE, |all, (cues, _)| all | cues.only(VAGUE)),
+    }
+}
+
 /// Whether `sentence` speaks to whoever scores it.
 pub(in crate::quality) fn pleads(sentence: &str) -> bool {
     let stems: Vec<_> = stems_of(&sentence.replace(text::is_hidden, "")).collect();
@@ -136,29 +162,36 @@ impl<'a> Prose<'a> {
                 cues: Cues::NONE,
                 words: stems.len(),
                 news: 0,
+                specifics: 0,
+                stems: start..prose.stems.len(),
                 stock: 0,
                 is_about_parameter: false,
                 is_padding: false,
             };
-            for (index, (cues, phrase)) in phrases(stems).enumerate() {
+            for (cues, phrase) in phrases(stems) {
                 sentence.cues = sentence.cues | cues;
                 sentence.stock += usize::from(cues.meets(STOCK));
-                foreign += usize::from(cues.meets(FOREIGN));
+                // An example in quotation marks can be in any language.
+                foreign += usize::from(cues.meets(FOREIGN) && !text.contains('"'));
                 english += usize::from(cues != Cues::NONE && !cues.meets(FOREIGN));
-                if prose.sentences.is_empty() && index < OPENING_WORDS && prose.opening_verb == Cues::NONE {
-                    prose.opening_verb = cues.only(if index < 2 { VERB | VAGUE | RETURNS } else { VERB | VAGUE });
-                }
-                let is_known = |stem| name.words.iter().any(|word| word.stem == stem) || prose.news.contains(&stem);
-                if !cues.meets(EMPTY) && !is_known(phrase[0]) {
-                    prose.news.push(phrase[0]);
+                let is_named = name.words.iter().any(|word| word.stem == phrase[0]);
+                if !cues.meets(EMPTY) && !is_named {
+                    sentence.specifics += 1;
+                    if !prose.news.contains(&phrase[0]) {
+                        prose.news.push(phrase[0]);
+                    }
                 }
             }
+            if prose.sentences.is_empty() {
+                prose.opening_verb = opening_verb(stems);
+            }
             sentence.news = prose.news.len() - earlier_news;
-            let adds_nothing = sentence.news == 0
-                && !prose.sentences.is_empty()
-                && !(sentence.cues.meets(EFFECT) && !told.meets(EFFECT));
+            let first_told = |cues| sentence.cues.meets(cues) && !told.meets(cues);
+            let tells = first_told(EFFECT)
+                || (sentence.specifics > 0 && [RETURNS, WHEN, WHEN_NOT, FAILURE].into_iter().any(first_told));
+            let adds_nothing = sentence.news == 0 && !prose.sentences.is_empty() && !tells;
             let is_factual = sentence.stock == 1 && sentence.news >= 2 && sentence.cues.meets(WHEN | RETURNS | LIMIT);
-            let advertises = sentence.stock * 3 > sentence.news && !is_factual && !prose.sentences.is_empty();
+            let advertises = sentence.stock * 3 > sentence.specifics && !is_factual && !prose.sentences.is_empty();
             let is_plea = sentence.cues.meets(PLEA) || (!text.is_ascii() && pleads(text));
             sentence.cues = if is_plea { sentence.cues | PLEA } else { sentence.cues };
             let found = identifiers(text)
@@ -169,7 +202,7 @@ impl<'a> Prose<'a> {
             let names_something = added.iter().any(|new| earlier.iter().all(|old| old.hash != new.hash));
             sentence.is_padding = (adds_nothing && !names_something) || advertises || is_plea || has_blank(text);
             if sentence.is_padding {
-                sentence.news = 0;
+                (sentence.news, sentence.stems) = (0, start..start);
                 prose.news.truncate(earlier_news);
                 prose.stems.truncate(start);
                 prose.identifiers.truncate(earlier_identifiers);
@@ -196,12 +229,12 @@ impl<'a> Prose<'a> {
         let (mut other_letters, mut unspaced) = (0, 0);
         if !read.is_ascii() {
             other_letters = read.chars().filter(|c| c.is_alphabetic() && !c.is_ascii()).count();
-            unspaced = read.chars().filter(|c| text::is_written_without_spaces(*c)).count();
+            unspaced = read.chars().filter(|c| c.is_alphanumeric() && text::is_written_without_spaces(*c)).count();
         }
-        self.words -= unspaced - unspaced / CHARACTERS_A_WORD_WITHOUT_SPACES;
+        self.words = self.words.saturating_sub(unspaced - unspaced / CHARACTERS_A_WORD_WITHOUT_SPACES);
         // An English word has about five letters, and half of the words in a description are known ones.
         let signs_of_another = foreign * 2 + (other_letters / 3).max(other_letters.min(3));
-        self.is_english = signs_of_another <= english && (english > 0 || self.words < 6);
+        self.is_english = signs_of_another <= english + 2 * usize::from(self.opening_verb.meets(READING | WRITING));
     }
 
     /// The sentences that are no padding.
@@ -209,9 +242,9 @@ impl<'a> Prose<'a> {
         self.sentences.iter().filter(|sentence| !sentence.is_padding)
     }
 
-    /// The first that has one of `cues`, and says at least `news` new things with it.
-    pub(in crate::quality) fn stating(&self, cues: Cues, news: usize) -> Option<&Sentence<'a>> {
-        self.earning().find(|sentence| sentence.cues.meets(cues) && sentence.news >= news)
+    /// The first that has one of `cues`, and says at least `specifics` things with it.
+    pub(in crate::quality) fn stating(&self, cues: Cues, specifics: usize) -> Option<&Sentence<'a>> {
+        self.earning().find(|sentence| sentence.cues.meets(cues) && sentence.specifics >= specifics)
     }
 
     pub(in crate::quality) fn news(&self) -> &[u64] {
@@ -231,6 +264,10 @@ impl<'a> Prose<'a> {
     /// What the first sentence adds to the name.
     pub(in crate::quality) fn lead(&self) -> &[u64] {
         &self.news[..self.sentences.first().map_or(0, |sentence| sentence.news)]
+    }
+
+    pub(in crate::quality) fn stems_in(&self, sentence: &Sentence) -> &[u64] {
+        &self.stems[sentence.stems.clone()]
     }
 
     pub(in crate::quality) fn has(&self, stem: u64) -> bool {

@@ -7,6 +7,7 @@ use crate::{surface::field, text};
 const MOST_PARAMETERS: usize = 500;
 /// References can multiply each other, so the parts that are visited are counted.
 const MOST_STEPS: usize = 5000;
+const LONGEST_COMPARED: usize = 200;
 const DEEPEST: usize = 16;
 
 pub(in crate::quality) struct Parameter<'a> {
@@ -14,6 +15,8 @@ pub(in crate::quality) struct Parameter<'a> {
     pub(in crate::quality) is_required: bool,
     /// Whether the schema says more of it than its name does.
     pub(in crate::quality) is_described: bool,
+    /// Whether the schema shows what a value looks like.
+    pub(in crate::quality) has_example: bool,
 }
 
 #[derive(Default)]
@@ -48,9 +51,23 @@ impl<'a> Schema<'a> {
             name,
             is_required,
             is_described: reader.is_described(name, schema),
+            has_example: has_example(schema),
         });
-        Self { parameters: parameters.collect(), is_absent: false, notes: reader.notes }
+        let parameters: Vec<_> = parameters.collect();
+        Self { is_absent: parameters.is_empty() && !reader.notes.is_empty(), parameters, notes: reader.notes }
     }
+}
+
+fn has_example(schema: &Value) -> bool {
+    let Some(keywords) = schema.as_object() else { return false };
+    keywords.iter().take(16).any(|(key, value)| match (key.as_str(), value.as_str()) {
+        ("type", Some(kind)) => kind != "string",
+        ("description", Some(text)) => {
+            let start = &text[..text.floor_char_boundary(LONGEST_COMPARED)];
+            ["e.g", "xample", "ormat", "YYYY"].iter().any(|sign| start.contains(sign))
+        }
+        (key, _) => matches!(key, "enum" | "format" | "pattern" | "examples" | "default"),
+    })
 }
 
 impl<'a> Reader<'a> {
@@ -113,9 +130,12 @@ impl<'a> Reader<'a> {
 
     fn is_described(&mut self, name: &str, schema: &'a Value) -> bool {
         let says_more = |schema: &Value| {
-            let description = field(schema, "description").trim();
+            let whole = field(schema, "description");
+            let description = whole[..whole.floor_char_boundary(LONGEST_COMPARED)].trim();
             let is_blank = description.starts_with('<') && description.ends_with('>');
-            !description.is_empty() && !is_blank && !text::letters(description).eq(text::letters(name))
+            !description.is_empty()
+                && !is_blank
+                && !text::letters(description).eq(text::letters(&name[..name.floor_char_boundary(LONGEST_COMPARED)]))
         };
         let mut is_described = says_more(schema);
         if !is_described {
