@@ -7,20 +7,13 @@ use assay_core::quality::Tier;
 use axum::{extract::State, response::Response};
 
 use super::{Frame, format, home::Share, render};
-use crate::{
-    drawing::percent,
-    error::Problem,
-    query::ListQuery,
-    site::Site,
-    views::{QualitySpread, Summary},
-};
+use crate::{drawing::percent, error::Problem, site::Site, views::QualitySpread};
 
 #[derive(Template)]
 #[template(path = "quality.html")]
 struct QualityPage {
     frame: Frame,
     spread: QualitySpread,
-    leaders: Vec<Summary>,
 }
 
 impl QualityPage {
@@ -44,11 +37,8 @@ impl QualityPage {
 }
 
 pub(super) async fn quality(State(site): State<Site>) -> Result<Response, Problem> {
-    let top =
-        ListQuery { sort: "quality".to_owned(), limit: "6".to_owned(), ..ListQuery::default() }.run(&site).await?;
     render(&QualityPage {
         frame: Frame::new(&site, "Tool quality", "/quality"),
         spread: QualitySpread::load(&site).await?,
-        leaders: top.rows.into_iter().filter(|row| row.quality.is_some()).map(Summary::from).collect(),
     })
 }
