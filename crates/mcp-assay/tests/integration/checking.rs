@@ -22,8 +22,9 @@ async fn the_report_has_its_fixed_fields_and_reads_back_as_the_same_surface() {
     let report = ran.json(0);
     let expected = json!({
         "verdict": "no_concerns", "state": "live", "protocol_version": "2026-07-28", "server_info": { "name": "stand-in", "version": "1.0.0" },
-        "tools": tools, "resources": [], "prompts": [], "findings": [], "security": { "score": 100, "layers": ["surface"], "rules": assay_core::rules::VERSION }, "quality": null,
+        "tools": tools, "resources": [], "prompts": [], "findings": [], "security": { "score": 100, "layers": ["surface"], "rules": assay_core::rules::VERSION },
     });
+    assert_eq!(report["quality"]["tools"].as_array().map(Vec::len), tools.as_array().map(Vec::len));
     for (field, value) in expected.as_object().unwrap() {
         assert_eq!(report.get(field), Some(value), "{field}");
     }
