@@ -10,6 +10,7 @@ use crate::world::*;
 assay_fleet::on_both_engines!(
     scores_follow_each_sweep_into_history_lists_and_figures,
     the_model_sees_each_definition_once_and_keeps_to_its_daily_budget,
+    neither_a_large_server_nor_a_failing_one_starves_the_rest,
 );
 
 const NAME: &str = "example.a/tides";
@@ -87,4 +88,22 @@ async fn the_model_sees_each_definition_once_and_keeps_to_its_daily_budget(url: 
     assert_eq!(judge().await, (1, 1, 1));
     assert_eq!(judge().await, (0, 0, 1));
     assert_eq!(service.count(|_| true), 5);
+}
+
+async fn neither_a_large_server_nor_a_failing_one_starves_the_rest(url: String) {
+    let (mut world, service) = (World::new(&url).await, Service::start(|request| model::answer(request, 4)).await);
+    service
+        .misbehave(|request| (model::definition(request)["description"] == "Breaks it.").then(|| Reply::status(500)));
+    let mut config = Config::new(service.server.url("/v1").parse().unwrap(), "m");
+    config.budget = 40;
+    world.reconfigure(|jobs, _| jobs.model = Some(config));
+    let _endpoints = [
+        serve(&world, "example.a/failing", &["Breaks it."]).await,
+        serve(&world, "example.b/large", &["Gets a port."; 60]).await,
+        serve(&world, "example.c/small", &["Gets tides."]).await,
+    ];
+    let judge = async || judging::judge(&world.context, Scope::Due).await.unwrap().unwrap();
+    assert!(judge().await.has_stopped);
+    let second = judge().await;
+    assert_eq!((second.scored, second.servers_pending, second.has_stopped), (25 + 1, 1, false));
 }
