@@ -24,6 +24,7 @@ pub mod ratings;
 pub mod record;
 pub mod redact;
 pub mod release;
+mod rounding;
 pub mod rules;
 pub mod secrets;
 pub mod status;

@@ -2,13 +2,12 @@
 
 use serde_json::Value;
 
-use crate::{json, surface::Surface};
+use crate::surface::Surface;
 
 /// The canonical form, and beyond it the branches of a union and a prompt's arguments. Stored hashes keep
 /// those in the order in which they were served.
 pub(super) fn without(surface: &Surface) -> Surface {
-    let canonical = json::parse(&String::from_utf8_lossy(&surface.canonical()));
-    let mut surface = canonical.unwrap_or_else(|_| surface.clone());
+    let mut surface = surface.in_canonical_order();
     for tool in &mut surface.tools {
         for key in ["inputSchema", "outputSchema"] {
             tool.get_mut(key).into_iter().for_each(sort_branches);

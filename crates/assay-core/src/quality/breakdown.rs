@@ -62,10 +62,14 @@ pub(super) fn mark_by_share(wrong: usize, all: usize, percents: [usize; 3]) -> u
     if wrong == 0 { 5 } else { 4 - passed as u8 }
 }
 
-/// "`a`, `b`, `c` and 2 more".
 pub(super) fn names(tools: &[&Definition]) -> String {
-    let shown: Vec<_> = tools.iter().take(MOST_NAMED).map(|tool| format!("`{}`", tool.name.shown())).collect();
-    match tools.len() - shown.len() {
+    listed(tools.iter().map(|tool| tool.name.shown()), MOST_NAMED)
+}
+
+/// "`a`, `b`, `c` and 2 more".
+pub(super) fn listed(mut names: impl ExactSizeIterator<Item = String>, most: usize) -> String {
+    let shown: Vec<_> = names.by_ref().take(most).map(|name| format!("`{name}`")).collect();
+    match names.len() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
     }

@@ -164,8 +164,7 @@ fn lifecycle(tools: &[Definition]) -> (Finding, Vec<MissingOperation>) {
     // Any tool whose name speaks of a thing may serve it: `close_issue` changes an issue.
     let mut verbs = HashMap::<u64, Cues>::new();
     for tool in tools {
-        let is_catch_all = tool.name.verb().is_none();
-        let verb = if is_catch_all { READING | WRITING } else { tool.name.verb().unwrap_or_default() };
+        let verb = tool.name.verb().unwrap_or(READING | WRITING);
         let ends = ["cancel", "close", "archive", "stop", "kill", "revoke", "clear"].map(stem);
         let verb =
             if tool.name.verb_at.is_some_and(|at| ends.contains(&tool.name.words[at].stem)) { DELETE } else { verb };

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Dimension, Quality, Tier};
+use crate::rounding::divide_half_up;
 
 /// Counts and sums, which add up over servers.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -19,7 +20,7 @@ pub struct Distribution {
 
 /// To two decimals.
 fn ratio(sum: u64, count: u64) -> Option<f64> {
-    (200 * sum + count).checked_div(2 * count).map(|hundredths| hundredths as f64 / 100.0)
+    divide_half_up(100 * sum, count).map(|hundredths| hundredths as f64 / 100.0)
 }
 
 impl Distribution {

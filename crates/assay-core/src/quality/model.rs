@@ -82,10 +82,10 @@ pub fn reply_schema() -> Value {
 /// `text` without keys, hidden characters, and sentences that speak to a judge.
 fn fit_to_show(text: &str, most: usize) -> String {
     let text = secrets::masked(&text[..text.floor_char_boundary(most * 2)]).replace(text::is_hidden, "");
-    let kept = match pleads(&text) {
-        true => sentences(&text).filter(|sentence| !pleads(sentence)).collect::<Vec<_>>().join("\n"),
-        false => text,
-    };
+    if !pleads(&text) {
+        return text::shorten(&text, most).into_owned();
+    }
+    let kept = sentences(&text).filter(|sentence| !pleads(sentence)).collect::<Vec<_>>().join("\n");
     // A plea can run across sentences.
     if pleads(&kept) { String::new() } else { text::shorten(&kept, most).into_owned() }
 }

@@ -5,6 +5,8 @@ use std::{fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::rounding::divide_half_up;
+
 named_enum! {
     pub enum Tier {
         A = "A",
@@ -53,7 +55,7 @@ impl Score {
         let (sum, weights) = parts
             .into_iter()
             .fold((0, 0), |(sum, weights), (score, weight)| (sum + u64::from(score.0) * weight, weights + weight));
-        (2 * sum + weights).checked_div(2 * weights).map(|tenths| Self(tenths as u8))
+        divide_half_up(sum, weights).map(|tenths| Self(tenths as u8))
     }
 }
 

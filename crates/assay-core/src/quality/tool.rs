@@ -26,6 +26,10 @@ impl Mark {
         Self { score: Some(score), evidence: evidence.into(), edit: String::new() }
     }
 
+    pub(super) fn not_in_english() -> Self {
+        Self { evidence: "The description is not in English.".to_owned(), ..Self::default() }
+    }
+
     pub(super) fn or_edit(self, edit: impl FnOnce() -> String) -> Self {
         if self.score.is_some_and(|score| score < ADVICE_UNDER) { Self { edit: edit(), ..self } } else { self }
     }

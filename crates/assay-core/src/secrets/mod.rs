@@ -49,15 +49,17 @@ pub fn masked(text: &str) -> String {
 /// Masks, in every string of `value`, the tokens that their shape gives away. `mask` is given each.
 pub fn mask_tokens(value: &mut Value, mask: fn(&str) -> String) {
     match value {
-        Value::String(text) => {
-            let mut tokens: Vec<_> = by_shape(text).into_iter().map(|token| token.range).collect();
-            tokens.sort_by_key(|range| range.start);
-            tokens.dedup_by(|next, kept| next.start < kept.end);
-            tokens.into_iter().rev().for_each(|range| text.replace_range(range.clone(), &mask(&text[range])));
-        }
+        Value::String(text) => mask_tokens_in(text, mask),
         Value::Array(items) => items.iter_mut().for_each(|inner| mask_tokens(inner, mask)),
         Value::Object(fields) => fields.values_mut().for_each(|inner| mask_tokens(inner, mask)),
         _ => {}
+    }
+}
+
+/// The same in one text.
+pub fn mask_tokens_in(text: &mut String, mask: fn(&str) -> String) {
+    for Secret { range, .. } in by_shape(text).into_iter().rev() {
+        text.replace_range(range.clone(), &mask(&text[range]));
     }
 }
 

@@ -183,6 +183,11 @@ impl Surface {
         self.values_mut().for_each(|value| secrets.scrub_json(value));
     }
 
+    /// A copy with its items, keys and sets in the order of [`Self::canonical`].
+    pub fn in_canonical_order(&self) -> Self {
+        json::parse(&String::from_utf8_lossy(&self.canonical())).unwrap_or_else(|_| self.clone())
+    }
+
     /// The bytes that a surface is stored and hashed as: RFC 8785, with every order that carries no
     /// meaning removed.
     pub fn canonical(&self) -> Vec<u8> {

@@ -130,9 +130,7 @@ impl Lockfile {
 
 /// In canonical order, but with each item's name first.
 fn make_reviewable(surface: &mut Surface) {
-    if let Ok(canonical) = json::parse(&String::from_utf8_lossy(&surface.canonical())) {
-        *surface = canonical;
-    }
+    *surface = surface.in_canonical_order();
     for fields in surface.values_mut().filter_map(Value::as_object_mut) {
         if let Some(name) = fields.shift_remove("name") {
             fields.shift_insert(0, "name".to_owned(), name);

@@ -101,5 +101,6 @@ struct TranscriptList {
 ))]
 async fn list_transcripts(State(site): State<Site>, Path(name): Path<String>) -> Result<Json<TranscriptList>, Problem> {
     let (mut session, server) = named(&site, &name).await?;
-    Ok(Json(TranscriptList { transcripts: TranscriptView::load(&mut session, &server, MOST_TRANSCRIPTS).await? }))
+    let kept = session.transcripts(server.id, MOST_TRANSCRIPTS).await?;
+    Ok(Json(TranscriptList { transcripts: TranscriptView::load(&mut session, &server, &kept).await? }))
 }

@@ -108,18 +108,18 @@ pub(super) async fn server(
     let mut filter = EventFilter::default();
     (filter.server, filter.include_private, filter.is_news) = (Some(stored.id), true, !is_all);
     let events = session.events(&filter, if is_all { MOST_EVENTS } else { 4 * SHOWN_CHANGES as u32 }).await?;
-    let mut transcripts = TranscriptView::load(&mut session, &stored, MOST_TRANSCRIPTS).await?;
+    let kept = session.transcripts(stored.id, MOST_TRANSCRIPTS).await?;
+    let shown = if is_all { kept.len() } else { kept.len().min(SHOWN_TRANSCRIPTS) };
+    let transcripts = TranscriptView::load(&mut session, &stored, &kept[..shown]).await?;
     let mut observations = ObservationView::load(&mut session, &stored, site.audience()).await?;
     drop(session);
     // Drift has been classified since the first transcript. Before it, only the observations show a change.
-    let is_before_transcripts =
-        |at| transcripts.len() < MOST_TRANSCRIPTS as usize && transcripts.iter().all(|kept| at < kept.at);
+    let is_before_transcripts = |at| kept.len() < MOST_TRANSCRIPTS as usize && kept.iter().all(|it| at < it.at);
     observations.retain(|observation| is_before_transcripts(observation.at));
     let mut changes = history.timeline(&server.url, &observations, events, site.audience());
 
     let (most_definitions, most_changes) =
         if is_all { (usize::MAX, usize::MAX) } else { (SHOWN_DEFINITIONS, SHOWN_CHANGES) };
-    transcripts.truncate(if is_all { usize::MAX } else { SHOWN_TRANSCRIPTS });
     let list = |title, items: &Option<Vec<Value>>| {
         let items = items.as_ref().filter(|items| !items.is_empty())?;
         Some(DefinitionList {

@@ -14,14 +14,13 @@ pub(crate) struct TranscriptView {
 }
 
 impl TranscriptView {
-    /// The newest first.
-    pub(crate) async fn load(session: &mut Session, server: &Server, limit: u32) -> Result<Vec<Self>> {
+    pub(crate) async fn load(session: &mut Session, server: &Server, kept: &[KeptTranscript]) -> Result<Vec<Self>> {
         let mut views = Vec::new();
-        for KeptTranscript { endpoint, at, body, .. } in session.transcripts(server.id, limit).await? {
+        for KeptTranscript { endpoint, at, body, .. } in kept {
             views.push(Self {
-                endpoint: server.evidence.profile.shown_url(&endpoint),
-                at,
-                transcript: session.document(body).await?,
+                endpoint: server.evidence.profile.shown_url(endpoint),
+                at: *at,
+                transcript: session.document(*body).await?,
             });
         }
         Ok(views)

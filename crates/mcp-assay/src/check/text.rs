@@ -147,7 +147,7 @@ pub(super) fn render(report: &CheckReport, is_verbose: bool) -> String {
     for (title, items) in lists {
         if let Some(items) = items.as_ref().filter(|items| !items.is_empty()) {
             let partial = if report.partial { ", partial" } else { "" };
-            let scored = scored_tools(report).filter(|_| title == "Tools");
+            let scored = if title == "Tools" { scored_tools(report) } else { None };
             let order =
                 if scored.is_some() { format!(" {DIM}worst first: quality, tokens{DIM:#}") } else { String::new() };
             let rows = scored.unwrap_or_else(|| items.iter().map(|item| (String::new(), item)).collect());
@@ -195,6 +195,6 @@ fn indented(text: &str) -> String {
 /// A server's text can hold its author's own key.
 pub(super) fn without_tokens(text: &str) -> String {
     let mut shown = text.to_owned();
-    secrets::by_shape(text).into_iter().rev().for_each(|secret| shown.replace_range(secret.range, MASK));
+    secrets::mask_tokens_in(&mut shown, |_| MASK.to_owned());
     shown
 }

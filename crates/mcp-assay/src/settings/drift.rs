@@ -8,16 +8,12 @@ use assay_jobs::alerts::{Alerts, Shape, Signer};
 use assay_probe::mcp::DEFAULT_SECOND_CLIENT;
 use clap::Args;
 
-/// A class, or never.
-#[derive(Clone, Copy)]
-struct Threshold(Option<DriftClass>);
-
 #[derive(Args)]
 #[command(next_help_heading = "Drift")]
 pub(crate) struct DriftSettings {
     /// The least drift that gives exit code 1: volatile, text, additive, breaking, sensitive, injection or never
     #[arg(long, global = true, env = "ASSAY_FAIL_ON_DRIFT", value_name = "CLASS", default_value = "text", value_parser = threshold)]
-    fail_on_drift: Threshold,
+    fail_on_drift: DriftClass,
     /// The lockfile [default: assay.lock, here or above in this repository]
     #[arg(long, global = true, env = "ASSAY_LOCKFILE", value_name = "FILE")]
     pub(crate) lockfile: Option<PathBuf>,
@@ -58,14 +54,14 @@ pub(crate) struct DriftSettings {
     webhook_secret: Option<String>,
 }
 
-fn threshold(text: &str) -> Result<Threshold, UnknownName> {
-    let class = if text.eq_ignore_ascii_case("never") { DriftClass::None } else { text.parse()? };
-    Ok(Threshold(Some(class).filter(|class| *class != DriftClass::None)))
+/// `none` stands for never.
+fn threshold(text: &str) -> Result<DriftClass, UnknownName> {
+    if text.eq_ignore_ascii_case("never") { Ok(DriftClass::None) } else { text.parse() }
 }
 
 impl DriftSettings {
     pub(crate) fn fails_on(&self, class: DriftClass) -> bool {
-        self.fail_on_drift.0.is_some_and(|least| class >= least)
+        self.fail_on_drift != DriftClass::None && class >= self.fail_on_drift
     }
 
     /// The addresses are parsed here, since clap's errors would quote them, and they are often keys.

@@ -50,7 +50,7 @@ pub(super) fn mark(tool: &Definition, coverage: &Coverage, disclosures: &[Disclo
                 if disclosures.len() >= 3 { 5 } else { 4 },
                 format!("{inputs} are explained, and {output} covers the result."),
             ),
-            false => Mark { evidence: "The description is not in English.".to_owned(), ..Mark::default() },
+            false => Mark::not_in_english(),
         };
     }
     let (missing, edits): (Vec<_>, Vec<_>) = gaps.into_iter().unzip();

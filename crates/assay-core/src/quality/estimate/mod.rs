@@ -19,7 +19,7 @@ pub(super) fn marks(tool: &Definition, siblings: &Siblings) -> Marks {
     let (coverage, disclosures) = (parameters::Coverage::of(tool), transparency::disclosures(tool, siblings));
     let if_english = |mark: &dyn Fn() -> Mark| match tool.prose.is_english {
         true => mark(),
-        false => Mark { evidence: "The description is not in English.".to_owned(), ..Mark::default() },
+        false => Mark::not_in_english(),
     };
     let marks = [
         if_english(&|| purpose::mark(tool, siblings)),

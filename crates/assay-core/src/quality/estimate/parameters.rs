@@ -2,6 +2,7 @@
 
 use crate::{
     quality::{
+        breakdown::listed,
         reading::{Definition, Parameter, Sentence, lexicon::*},
         tool::Mark,
     },
@@ -59,11 +60,7 @@ impl<'a> Coverage<'a> {
     }
 
     pub(super) fn unexplained_names(&self) -> String {
-        let names: Vec<_> = self.unexplained.iter().take(MOST_NAMED).map(|it| format!("`{}`", shown(it))).collect();
-        match self.unexplained.len() - names.len() {
-            0 => names.join(", "),
-            more => format!("{} and {more} more", names.join(", ")),
-        }
+        listed(self.unexplained.iter().map(|it| shown(it)), MOST_NAMED)
     }
 }
 

@@ -2,6 +2,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::rounding::divide_half_up;
+
 /// Points in hundredths, so that every platform adds and rounds them alike.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(into = "f64", from = "f64")]
@@ -15,17 +17,13 @@ impl Points {
 
     /// `points` x `part` / `total`, rounded half up.
     pub(super) fn share(points: u32, part: u32, total: u32) -> Self {
-        Self(divide_half_up(u64::from(points) * 100 * u64::from(part), total.into()) as u32)
+        Self(divide_half_up(u64::from(points) * 100 * u64::from(part), total.into()).unwrap_or(0) as u32)
     }
 
     /// As a whole percentage of `total` points, rounded half up.
     pub fn percent_of(self, total: u32) -> u8 {
-        divide_half_up(self.0.into(), total.into()) as u8
+        divide_half_up(self.0.into(), total.into()).unwrap_or(0) as u8
     }
-}
-
-fn divide_half_up(dividend: u64, divisor: u64) -> u64 {
-    (2 * dividend + divisor).checked_div(2 * divisor).unwrap_or(0)
 }
 
 impl From<f64> for Points {
