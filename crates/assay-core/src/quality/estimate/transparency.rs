@@ -50,7 +50,9 @@ pub(super) fn mark(tool: &Definition, disclosures: &[Disclosure]) -> Mark {
     let Some(first) = disclosures.first() else {
         let evidence = match tool.has_hints() {
             true => "No sentence was found that adds effects, limits or failures to its annotations.",
-            false => "It has no annotations, and no sentence on its effects, limits or failures was found.",
+            false => {
+                "It has no read-only or destructive hint, and no sentence on its effects, limits or failures was found."
+            }
         };
         return Mark::new(2, evidence).or_edit(|| edit(tool, disclosures));
     };
