@@ -8,6 +8,8 @@ pub const SYNC: TimeDelta = TimeDelta::hours(1);
 /// Only a full walk sees records that were dropped, or changed without a new `updatedAt`.
 pub const FULL_SYNC: TimeDelta = TimeDelta::days(1);
 pub const ENRICH: TimeDelta = TimeDelta::days(1);
+/// A repository or a moving tag is asked for new content this often, or every 6 hours for a wanted server.
+pub const BUILD_POLL: TimeDelta = TimeDelta::days(1);
 pub const RESCAN: TimeDelta = TimeDelta::days(1);
 /// Ratings age by themselves, as evidence expires and thresholds pass.
 pub const RATE: TimeDelta = TimeDelta::hours(1);

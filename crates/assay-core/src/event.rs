@@ -20,8 +20,27 @@ const MOST_FINDINGS_AT_ONCE: usize = 5;
 #[non_exhaustive]
 pub enum Happening {
     Drift(Drifted),
-    Finding { finding: Box<Finding> },
-    State { from: State, to: State, reason: Option<Reason> },
+    Finding {
+        finding: Box<Finding>,
+    },
+    State {
+        from: State,
+        to: State,
+        reason: Option<Reason>,
+    },
+    /// What `artifact` does in the sandbox at `version` and did not before, and the reverse.
+    Behaviour {
+        artifact: String,
+        version: String,
+        began: Vec<String>,
+        ceased: Vec<String>,
+    },
+    /// `of` is a repository or a package.
+    Maintainer {
+        of: String,
+        from: String,
+        to: String,
+    },
 }
 
 /// A change between two listings in a row of one endpoint.
@@ -67,6 +86,8 @@ impl Happening {
             Self::Drift(_) => "drift",
             Self::Finding { .. } => "finding",
             Self::State { .. } => "state",
+            Self::Behaviour { .. } => "behaviour",
+            Self::Maintainer { .. } => "maintainer",
         }
     }
 
@@ -86,6 +107,8 @@ impl Happening {
             Self::Drift(Drifted { class, .. }) => format!("New version, {class} change"),
             Self::Finding { finding } => format!("New {} finding: {}", finding.severity, finding.rule),
             Self::State { from, to, .. } => format!("State {from} → {to}"),
+            Self::Behaviour { .. } => "Its behaviour changed".to_owned(),
+            Self::Maintainer { .. } => "Its maintainer changed".to_owned(),
         }
     }
 
@@ -96,6 +119,12 @@ impl Happening {
             Self::Finding { finding } => finding.message.clone(),
             Self::State { reason: Some(reason), .. } => format!("Why: {}.", reason.meaning()),
             Self::State { to, .. } => to.meaning().to_owned(),
+            Self::Behaviour { artifact, version, began, ceased } => {
+                let lists = [("now", began), ("no longer", ceased)].into_iter().filter(|(_, list)| !list.is_empty());
+                let sentences = lists.map(|(when, list)| format!(" It {when} {}.", list.join(", ")));
+                format!("{artifact} {version}.{}", sentences.collect::<String>())
+            }
+            Self::Maintainer { of, from, to } => format!("{of}: {from} → {to}."),
         }
     }
 
@@ -136,7 +165,8 @@ impl Event {
                 format!("/servers/{}/diff?from={before}&to={after}", self.slug)
             }
             Happening::Finding { .. } => format!("/servers/{}#findings", self.slug),
-            Happening::State { .. } => format!("/servers/{}", self.slug),
+            Happening::Behaviour { .. } => format!("/servers/{}#behaviour", self.slug),
+            Happening::State { .. } | Happening::Maintainer { .. } => format!("/servers/{}", self.slug),
         }
     }
 }

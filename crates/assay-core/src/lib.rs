@@ -7,6 +7,7 @@
 mod named_enum;
 
 pub mod advisory;
+pub mod behaviour;
 pub mod cadence;
 pub mod conduct;
 mod digest;

@@ -82,9 +82,35 @@ pub struct PackageFacts {
     /// The GitHub repository (`owner/name`, lower case) that the registry's provenance attestation
     /// says built the latest version.
     pub built_from: Option<String>,
+    /// On npm, the account that published the latest version; on PyPI, the project's owners. Some mirrors do not say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub publisher: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Downloads {
     pub weekly: u64,
 }
+
+/// Facts that may say who controls their subject.
+pub trait Maintained {
+    fn maintainer(&self) -> Option<&str> {
+        None
+    }
+}
+
+impl Maintained for RepositoryFacts {
+    fn maintainer(&self) -> Option<&str> {
+        self.full_name.split_once('/').map(|(owner, _)| owner)
+    }
+}
+
+impl Maintained for PackageFacts {
+    fn maintainer(&self) -> Option<&str> {
+        self.publisher.as_deref()
+    }
+}
+
+impl Maintained for Downloads {}
+impl Maintained for crate::release::Release {}
+impl<T> Maintained for Vec<T> {}

@@ -72,6 +72,7 @@ named_enum! {
         AddressRefused = "address_refused",
         Excluded = "excluded",
         Vantage = "vantage",
+        NotBuilt = "not_built",
     }
 }
 
@@ -83,7 +84,7 @@ impl Reason {
 
     /// Whether a probe that ends this way says nothing about the server's health.
     pub fn is_inconclusive(self) -> bool {
-        self.is_ours() || matches!(self, Self::RateLimited | Self::Blocked | Self::UrlTemplate)
+        self.is_ours() || matches!(self, Self::RateLimited | Self::Blocked | Self::UrlTemplate | Self::NotBuilt)
     }
 
     /// The reason as a clause that can follow a colon.
@@ -111,6 +112,7 @@ impl Reason {
             Self::AddressRefused => "its address is not a public web address",
             Self::Excluded => "its host is on this instance's exclusion list",
             Self::Vantage => "our own network was the likely cause",
+            Self::NotBuilt => "it could not be built in the sandbox",
         }
     }
 }

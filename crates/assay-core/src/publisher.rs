@@ -141,3 +141,8 @@ impl Publisher {
 pub fn is_within(host: &str, domain: &str) -> bool {
     host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
 }
+
+/// `example.co.uk` for `api.example.co.uk`. An address, or a name without a domain, stays as it is.
+pub fn registered_domain(host: &str) -> &str {
+    psl::domain_str(host).filter(|_| host.parse::<std::net::IpAddr>().is_err()).unwrap_or(host)
+}

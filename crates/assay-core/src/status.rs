@@ -19,6 +19,7 @@ named_enum! {
         Osv = "osv",
         NpmArchives = "npm_archives",
         PyPiArchives = "pypi_archives",
+        Sandbox = "sandbox",
     }
 }
 
@@ -35,6 +36,7 @@ impl Source {
             Self::Osv => "OSV advisories",
             Self::NpmArchives => "npm source",
             Self::PyPiArchives => "PyPI source",
+            Self::Sandbox => "Sandbox runs",
         }
     }
 }

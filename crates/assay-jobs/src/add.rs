@@ -4,6 +4,8 @@ use assay_core::{
     record::{self, Ecosystem, RepositoryRef, UNVERSIONED},
     redact::{self, Secrets},
 };
+use assay_probe::net::Chooser;
+use assay_sandbox::Repository;
 use assay_store::{Id, Session, SubjectKey, SubjectKind};
 use serde_json::{Value, json};
 use url::Url;
@@ -48,9 +50,15 @@ impl Addition {
             let package = json!({ "registryType": ecosystem, "identifier": name, "version": version });
             (name.to_owned(), json!({ "version": version.unwrap_or(UNVERSIONED), "packages": [package] }))
         } else if scheme == "git" {
-            let repository = RepositoryRef::parse(rest, None).ok_or_else(|| bad("`git:` needs a repository's URL"))?;
-            let claim = json!({ "url": repository.url(), "subfolder": repository.subfolder });
-            (repository.path, json!({ "version": UNVERSIONED, "repository": claim }))
+            let repository = Repository::parse(rest, None, Chooser::User);
+            let Repository { mut url, revision, subfolder, .. } =
+                repository.ok_or_else(|| bad("`git:` needs a repository's URL, or its folder"))?;
+            let is_local = url.scheme() == "file";
+            let last = url.path().trim_end_matches('/').rsplit('/').next().unwrap_or_default().trim_end_matches(".git");
+            let hosted = RepositoryRef::parse(url.as_str(), None).filter(|_| !is_local);
+            let name = hosted.map_or(last.to_owned(), |it| it.path);
+            url.set_fragment(revision.as_deref());
+            (name, json!({ "version": UNVERSIONED, "repository": { "url": url, "subfolder": subfolder } }))
         } else {
             let url = assay_core::web_url(target);
             let url =
@@ -89,14 +97,16 @@ impl Addition {
     fn targets(manifest: &Value) -> Vec<String> {
         let each =
             |list: &str, key: &'static str| manifest[list].as_array().into_iter().flatten().map(move |item| &item[key]);
-        let all = each("remotes", "url").chain(each("packages", "identifier")).chain([&manifest["repository"]["url"]]);
+        let repository = manifest["repository"]["url"].as_str().and_then(|url| url.split('#').next());
+        let repository = repository.map(|url| RepositoryRef::parse(url, None).map_or(url.to_owned(), |it| it.url()));
+        let all = each("remotes", "url").chain(each("packages", "identifier"));
         let without_keys = |target: &str| {
             let (mut secrets, mut target) = (Secrets::default(), target.to_owned());
             Url::parse(&target).iter().for_each(|url| secrets.consider_url(url));
             secrets.scrub(&mut target);
             target
         };
-        all.filter_map(Value::as_str).map(without_keys).collect()
+        all.filter_map(Value::as_str).chain(repository.as_deref()).map(without_keys).collect()
     }
 }
 

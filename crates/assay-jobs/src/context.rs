@@ -12,7 +12,7 @@ use assay_probe::{
 use assay_store::{Result, Store};
 use url::Url;
 
-use crate::{Packages, alerts::Alerts};
+use crate::{Packages, Sandboxing, Workshop, alerts::Alerts};
 
 #[derive(Debug, Clone)]
 pub enum RegistrySource {
@@ -55,6 +55,7 @@ pub struct Config {
     pub alerts: Alerts,
     /// The model that judges tools beside the rules. Its budget is for a day.
     pub model: Option<model::Config>,
+    pub sandboxing: Sandboxing,
 }
 
 impl Default for Config {
@@ -76,6 +77,7 @@ impl Default for Config {
             second_client: DEFAULT_SECOND_CLIENT.to_owned(),
             alerts: Alerts::default(),
             model: None,
+            sandboxing: Sandboxing::default(),
         }
     }
 }
@@ -96,11 +98,19 @@ pub struct Context {
     pub net: Net,
     pub config: Arc<Config>,
     pub(crate) packages: Arc<Packages>,
+    pub(crate) workshop: Arc<Workshop>,
 }
 
 impl Context {
     pub fn new(store: Store, net: Net, config: Config) -> Self {
-        Self { store, packages: Arc::new(Packages::new(&net, &config)), net, config: Arc::new(config) }
+        let packages = Arc::new(Packages::new(&net, &config));
+        Self {
+            store,
+            workshop: Arc::new(Workshop::new(&net, &config, packages.clone())),
+            packages,
+            net,
+            config: Arc::new(config),
+        }
     }
 
     pub(crate) async fn update_status(&self, source: Source, change: impl FnOnce(&mut SourceStatus)) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Assay's jobs: sync, sweep, enrich, scan, rate, judge, compare clients and alert.
+//! Assay's jobs: sync, sweep, enrich, scan, run in the sandbox, rate, judge, compare clients and alert.
 //!
 //! Each is a plain function that can be run again at any time. The one-shot commands call them
 //! directly; [`run_worker`] calls them on a schedule.
@@ -13,13 +13,16 @@ pub mod judging;
 mod packages;
 mod queue;
 pub mod rating;
+pub mod sandboxing;
 pub mod scanning;
 mod schedule;
 pub mod sweep;
 pub mod sync;
 mod targets;
+mod workshop;
 
 pub use context::{Config, Context, RegistrySource, Scope};
 pub use packages::Packages;
 pub use queue::{Queue, QueueError};
 pub use schedule::run_worker;
+pub use workshop::{Sandboxing, Unfetched, Workshop};

@@ -11,6 +11,7 @@ use assay_probe::{
     net::Net,
     sources::{Download, Found, Lookup, Published, Trouble, index_config, npm::Npm, pypi::PyPi},
 };
+use assay_sandbox::Registries;
 use tokio::sync::OnceCell;
 use url::Url;
 
@@ -33,6 +34,14 @@ impl Packages {
             pypi_index: preset(&config.pypi_index),
             limits: config.archive_limits,
         }
+    }
+
+    pub async fn registries(&self) -> Registries {
+        let (npm, pypi) = tokio::join!(
+            self.npm_registry.get_or_init(index_config::npm_registry),
+            self.pypi_index.get_or_init(index_config::pypi_index)
+        );
+        Registries { npm: npm.clone(), pypi: pypi.clone() }
     }
 
     pub(crate) async fn npm(&self) -> Result<Npm, Trouble> {

@@ -86,8 +86,7 @@ pub(crate) async fn renewed(
     now: Time,
 ) -> Result<Option<Scan>> {
     let (earlier, profile) = (current_scan(server), &server.evidence.profile);
-    let listed: Vec<_> =
-        server.evidence.ledgers.iter().filter_map(|ledger| Some(ledger.listing.as_ref()?.surface)).collect();
+    let listed: Vec<_> = server.evidence.listings().map(|(_, listing, _)| listing.surface).collect();
     let mut scan = match (earlier.filter(|scan| scan.record == server.record), records.get(&server.record)) {
         (Some(scan), _) if listed.iter().all(|digest| scan.of_surface(*digest).is_some()) => return Ok(None),
         (Some(scan), _) => scan.clone(),

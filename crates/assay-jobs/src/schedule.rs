@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     Context, Queue, QueueError, Scope, alerts, cloaking, enrich, judging,
     queue::{Running, Turn},
-    rating, scanning, sweep, sync,
+    rating, sandboxing, scanning, sweep, sync,
 };
 
 const TICK: Duration = Duration::from_millis(500);
@@ -39,12 +39,13 @@ enum Job {
     Cloaking,
     Alert,
     Judge,
+    Sandbox,
 }
 
 impl Job {
     fn all() -> impl Iterator<Item = Self> {
         let enriching = enrich::SOURCES.into_iter().chain(enrich::RULE_SOURCES).map(Self::Enrich);
-        [Self::Sync, Self::Probe, Self::Rate, Self::Rescan, Self::Cloaking, Self::Alert, Self::Judge]
+        [Self::Sync, Self::Probe, Self::Rate, Self::Rescan, Self::Cloaking, Self::Alert, Self::Judge, Self::Sandbox]
             .into_iter()
             .chain(enriching)
     }
@@ -58,6 +59,7 @@ impl Job {
             Self::Cloaking => "cloaking",
             Self::Alert => "alert",
             Self::Judge => "judge",
+            Self::Sandbox => "sandbox",
             Self::Enrich(source) => source.as_str(),
         }
     }
@@ -76,6 +78,8 @@ impl Job {
             }
             Self::Alert => return alerts::is_any_due(context).await,
             Self::Judge => return Ok(context.config.model.is_some()),
+            Self::Sandbox if !context.config.sandboxing.is_scheduled => return Ok(false),
+            Self::Sandbox => Some(SubjectKind::Build),
             Self::Sync | Self::Rate | Self::Rescan => None,
         };
         match kind {
@@ -116,6 +120,12 @@ impl Job {
                     tracing::warn!("the model left tools pending: {problem}");
                 }
                 if report.has_stopped { MODEL_PAUSE } else { MODEL_RECHECK }
+            }
+            Self::Sandbox => {
+                match sandboxing::run_due(context, Scope::Due, &|doing| tracing::debug!("{doing}")).await?.problem {
+                    Some(_) => cadence::NETWORK_RETRY,
+                    None => TimeDelta::zero(),
+                }
             }
             Self::Enrich(source) => {
                 let report = enrich::enrich(context, source, Scope::Due).await?;

@@ -117,9 +117,13 @@ fn attach(
     fn read<T: DeserializeOwned>(summary: &str) -> Result<T> {
         serde_json::from_str(summary).map_err(damaged)
     }
-    let Evidence { profile, ledgers, packages, repository, .. } = evidence;
+    let Evidence { profile, ledgers, packages, repository, builds, .. } = evidence;
     match kind {
         SubjectKind::Repository => *repository = read(summary)?,
+        SubjectKind::Build => {
+            builds.push(read(summary)?);
+            builds.sort_by(|a, b| a.artifact.cmp(&b.artifact));
+        }
         SubjectKind::Endpoint => {
             if let Some(index) = profile.endpoints.iter().position(|endpoint| endpoint.url == name) {
                 ledgers[index] = read(summary)?;

@@ -48,6 +48,7 @@ impl SubjectKind {
             Source::Osv => Some(Self::Advisories),
             Source::NpmArchives => Some(Self::NpmRelease),
             Source::PyPiArchives => Some(Self::PyPiRelease),
+            Source::Sandbox => Some(Self::Build),
             _ => None,
         }
     }
@@ -100,7 +101,10 @@ impl Session {
     pub async fn all_progress(&mut self, now: Time) -> Result<Vec<Progress>> {
         let mut all = Vec::new();
         for &source in Source::ALL {
-            all.push(self.progress(source, now).await?);
+            // The sandbox is off unless it is turned on.
+            if source != Source::Sandbox || self.status(source).await? != SourceStatus::default() {
+                all.push(self.progress(source, now).await?);
+            }
         }
         Ok(all)
     }

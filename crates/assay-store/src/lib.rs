@@ -17,6 +17,7 @@ mod observations;
 mod open;
 mod qualities;
 mod ratings;
+mod runs;
 mod scans;
 mod schedule;
 mod search;

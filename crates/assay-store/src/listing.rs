@@ -133,7 +133,7 @@ impl Filter {
         conditions.extend((!self.include_private).then(|| ("is_private = ?", false.into())));
         conditions.extend((!self.terms.is_empty()).then(|| self.terms.condition(engine, Depth::Tools)));
         let (texts, args): (Vec<_>, _) = conditions.into_iter().unzip();
-        Fragment(format!("state IS NOT NULL AND {}", texts.join(" AND ")), args)
+        Fragment(format!("state IS NOT NULL AND is_withheld = 0 AND {}", texts.join(" AND ")), args)
     }
 
     /// A number that is highest for the first server.

@@ -16,6 +16,7 @@ const STEPS: &[(&str, &str, &str)] = &[
     ("scans", include_str!("../migrations/0003_scans.sql"), include_str!("../migrations/0003_scans.sql")),
     ("history", include_str!("../migrations/0004_history.sql"), include_str!("../migrations/0004_history.sql")),
     ("quality", include_str!("../migrations/0005_quality.sql"), include_str!("../migrations/0005_quality.sql")),
+    ("sandbox", include_str!("../migrations/0006_sandbox.sql"), include_str!("../migrations/0006_sandbox.sql")),
 ];
 
 /// The version of a database that is up to date.

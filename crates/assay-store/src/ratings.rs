@@ -29,10 +29,15 @@ pub struct Rating {
     pub tools: Option<u64>,
     /// Absent when no repository counts for it.
     pub stars: Option<u64>,
+    /// A week's, of its packages.
+    pub downloads: Option<u64>,
+    /// Whether lists leave it out, as source that has never built.
+    pub is_withheld: bool,
 }
 
 impl Rating {
-    pub(crate) const COLUMNS: &str = "state, reason, verdict, score, grade, provisional, tools, stars";
+    pub(crate) const COLUMNS: &str =
+        "state, reason, verdict, score, grade, provisional, tools, stars, downloads, is_withheld";
 
     pub fn new(assessment: &Assessment, evidence: &Evidence) -> Self {
         Self {
@@ -44,6 +49,8 @@ impl Rating {
             provisional: assessment.trust.provisional,
             tools: evidence.fresh_listing().map(|(_, listing)| listing.tally.tools.into()),
             stars: evidence.counted_repository().map(|facts| facts.stars.min(u32::MAX.into())),
+            downloads: evidence.weekly_downloads().map(|count| count.min(u32::MAX.into())),
+            is_withheld: evidence.is_withheld(),
         }
     }
 
@@ -63,6 +70,8 @@ impl Rating {
             provisional: row.get()?,
             tools: row.maybe()?,
             stars: row.maybe()?,
+            downloads: row.maybe()?,
+            is_withheld: row.get()?,
         }))
     }
 }
@@ -106,16 +115,33 @@ impl Session {
         let sql = format!(
             "WITH new (id, {}) AS (VALUES {{}})
              UPDATE servers SET state = new.state, reason = new.reason, verdict = new.verdict, score = new.score,
-                 grade = new.grade, provisional = new.provisional, tools = new.tools, stars = new.stars
+                 grade = new.grade, provisional = new.provisional, tools = new.tools, stars = new.stars,
+                 downloads = new.downloads, is_withheld = new.is_withheld
              FROM new WHERE servers.id = new.id",
             Rating::COLUMNS
         );
-        let rows =
-            ratings.iter().map(|&(id, Rating { state, reason, verdict, score, grade, provisional, tools, stars })| {
+        let rows = ratings.iter().map(
+            |&(
+                id,
+                Rating { state, reason, verdict, score, grade, provisional, tools, stars, downloads, is_withheld },
+            )| {
                 let (reason, grade) = (reason.map(Reason::as_str), grade.map(Grade::as_str));
-                let [tools, stars] = [tools, stars].map(|count| count.map(|count| count as i64));
-                args![id, state.as_str(), reason, verdict.as_str(), i64::from(score), grade, provisional, tools, stars]
-            });
+                let [tools, stars, downloads] = [tools, stars, downloads].map(|count| count.map(|count| count as i64));
+                args![
+                    id,
+                    state.as_str(),
+                    reason,
+                    verdict.as_str(),
+                    i64::from(score),
+                    grade,
+                    provisional,
+                    tools,
+                    stars,
+                    downloads,
+                    is_withheld
+                ]
+            },
+        );
         self.run_for_rows(&sql, rows.collect()).await
     }
 

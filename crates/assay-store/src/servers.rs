@@ -92,7 +92,8 @@ impl Session {
                 links.push(args![*id, subjects[key]]);
                 let (_, at_once) =
                     wishes.entry(subjects[key]).or_insert((endpoint.map(|endpoint| endpoint.declared), false));
-                *at_once |= is_new_version && matches!(key.kind, SubjectKind::Endpoint | SubjectKind::Repository);
+                *at_once |= is_new_version
+                    && matches!(key.kind, SubjectKind::Endpoint | SubjectKind::Repository | SubjectKind::Build);
             }
         }
         self.run_for_rows("INSERT INTO links (server_id, subject_id) VALUES {} ON CONFLICT DO NOTHING", links).await?;

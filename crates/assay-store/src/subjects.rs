@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use assay_core::{
-    Time, named_enum,
+    Time,
+    behaviour::Artifact,
+    named_enum,
     probe::{Reason, Transport},
     record::{Ecosystem, Origin, PackageRef, Profile, Status},
     release::Wanted,
@@ -33,6 +35,8 @@ named_enum! {
         /// Named `name@version`, or `name` for the latest.
         NpmRelease = "npm_release",
         PyPiRelease = "pypi_release",
+        /// Named by what is built, a space, and its server.
+        Build = "build",
     }
 }
 
@@ -79,6 +83,7 @@ impl SubjectKey {
         let endpoints =
             profile.endpoints.iter().map(|endpoint| Self { chosen, ..Self::new(SubjectKind::Endpoint, &endpoint.url) });
         let mut keys: Vec<_> = endpoints.collect();
+        keys.extend(Artifact::all_of(profile).iter().map(|(name, _)| Self::build_of(name, &profile.name)));
         if !is_private {
             let repository = profile.repository.as_ref().and_then(|repository| repository.github_key());
             keys.extend(repository.map(|path| Self::new(SubjectKind::Repository, path)));

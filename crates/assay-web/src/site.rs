@@ -40,6 +40,8 @@ pub struct Config {
     pub request_bytes: u64,
     /// What this instance's prober allows itself, for the page that tells operators.
     pub host_rate: f64,
+    /// What GitHub signs its notices of pushes with.
+    pub github_webhook_secret: Option<String>,
 }
 
 impl Default for Config {
@@ -52,6 +54,7 @@ impl Default for Config {
             requests_per_second: NonZeroU32::new(20).expect("not zero"),
             request_bytes: 1 << 20,
             host_rate: 5.0,
+            github_webhook_secret: None,
         }
     }
 }

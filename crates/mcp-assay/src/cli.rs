@@ -80,6 +80,16 @@ pub(crate) enum Command {
     },
     /// Run the security rules on every tracked server now
     Rescan,
+    /// Build and run tracked servers in the sandbox now, each content once
+    Sandbox {
+        /// Registry names [default: every server that is due, the most used first]
+        names: Vec<String>,
+        /// Run them although the same content was run before
+        #[arg(long, requires = "names")]
+        again: bool,
+    },
+    /// Say what the sandbox can do on this machine, and what is missing
+    Doctor(DoctorArguments),
     /// Track a server that no registry lists
     Add(AddArguments),
     /// Stop tracking a server that was added
@@ -92,13 +102,14 @@ pub(crate) enum Command {
 
 #[derive(Args)]
 pub(crate) struct CheckArguments {
-    /// An endpoint's URL, a saved tools/list file, a registry name, npm:NAME[@V], pypi:NAME[==V], or a folder
+    /// An endpoint's URL, a saved tools/list file, a registry name, npm:NAME[@V], pypi:NAME[==V], oci:IMAGE,
+    /// git:URL[#REVISION][:FOLDER], or a folder
     #[arg(required_unless_present = "command", conflicts_with = "command")]
     pub(crate) target: Option<String>,
     /// A stdio server to start, with your own rights
     #[arg(last = true)]
     pub(crate) command: Vec<OsString>,
-    /// Read the source of a package, an archive or a folder, and run nothing
+    /// Read the source of a package, an archive, a repository or a folder, and run nothing
     #[arg(long = "static", conflicts_with = "command")]
     pub(crate) is_static: bool,
     /// List the URL as a second client too, and report what differs
@@ -114,6 +125,31 @@ pub(crate) struct CheckArguments {
         hide_default_value = true
     )]
     pub(crate) header: Vec<String>,
+    /// An argument for a server in the sandbox, where /work is an empty folder; repeatable
+    #[arg(long, value_name = "WORD", allow_hyphen_values = true, conflicts_with = "command")]
+    pub(crate) arg: Vec<String>,
+    /// A variable for a server in the sandbox. Without a value it gets a decoy; repeatable
+    #[arg(long, value_name = "NAME[=VALUE]", conflicts_with = "command")]
+    pub(crate) env: Vec<String>,
+    /// A further requirement for a Python package, as `uvx --with` takes it; repeatable
+    #[arg(long, value_name = "REQUIREMENT", conflicts_with = "command")]
+    pub(crate) with: Vec<String>,
+    /// Which of a package's programs is the server [default: the one that is named like it]
+    #[arg(long, value_name = "NAME", conflicts_with = "command")]
+    pub(crate) program: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct DoctorArguments {
+    /// Build the sandbox's root filesystem and guest image, unless they are there
+    #[arg(long)]
+    pub(crate) prepare: bool,
+    /// Take them from an image that --export wrote
+    #[arg(long, value_name = "FILE|URL", requires = "prepare")]
+    pub(crate) from: Option<String>,
+    /// Write them as one file, for a machine that cannot build them
+    #[arg(long, value_name = "FILE")]
+    pub(crate) export: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -129,7 +165,7 @@ pub(crate) struct LockArguments {
     /// Pin only this server's launch line, and never list it; repeatable
     #[arg(long, value_name = "NAME")]
     pub(crate) launch_only: Vec<String>,
-    /// Start stdio servers without asking, with your own rights
+    /// Start stdio servers without asking, with your own rights and not in the sandbox
     #[arg(long)]
     pub(crate) run: bool,
     /// A variable that started servers get although their entry does not name it; repeatable

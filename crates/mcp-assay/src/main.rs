@@ -62,6 +62,8 @@ fn run(Cli { command, settings }: Cli) -> anyhow::Result<Exit> {
             Command::Enrich { advisories: true, .. } => commands::once::fetch_advisories(&settings).await,
             Command::Enrich { archives, .. } => commands::once::enrich(&settings, archives).await,
             Command::Rescan => commands::once::rescan(&settings).await,
+            Command::Sandbox { names, again } => commands::once::sandbox(&settings, &names, again).await,
+            Command::Doctor(arguments) => commands::doctor::run(&settings, arguments).await,
             Command::Add(arguments) => commands::track::add(&settings, arguments).await,
             Command::Remove { name } => commands::track::remove(&settings, &name).await,
             Command::Watch { name } => commands::track::watch(&settings, &name, true).await,

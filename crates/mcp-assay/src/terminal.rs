@@ -53,6 +53,12 @@ pub(crate) fn say(message: &str) {
     to_stderr(Style::new(), "", message);
 }
 
+/// Says what is being done, in a line that the next replaces.
+pub(crate) fn progress(doing: &str) {
+    tracing::debug!("{doing}");
+    STATUS_LINE.set_message(assay_core::text::one_line(doing, 200));
+}
+
 pub(crate) fn warn(message: &str) {
     to_stderr(CAUTION, "warning: ", message);
 }

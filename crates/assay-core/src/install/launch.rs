@@ -1,6 +1,7 @@
 //! Turning a record's package or remote into a pinned launch line.
 
 use crate::{
+    behaviour::placeholder,
     probe::Transport,
     ratings::Evidence,
     record::{self, Argument, Ecosystem, Input, Origin, Package, Remote},
@@ -131,13 +132,13 @@ fn is_plain(text: &str, signs: &str) -> bool {
 }
 
 /// The headers or variables that a user must set, or that the record fixes.
-fn settings(inputs: &[Input], origin: Origin) -> Settings {
+pub(crate) fn settings(inputs: &[Input], origin: Origin) -> Settings {
     let needed = inputs.iter().filter(|input| input.is_required || input.value.is_some());
     let named = needed.filter_map(|input| Some((input.name.as_deref().filter(|name| is_plain(name, "_-"))?, input)));
     named.map(|(name, input)| (name.to_owned(), value_or_placeholder(input, name, origin))).collect()
 }
 
-fn steers_a_launcher(variable: &str) -> bool {
+pub(crate) fn steers_a_launcher(variable: &str) -> bool {
     let name = variable.to_ascii_uppercase();
     ["PATH", "HOME", "BASH_ENV"].contains(&name.as_str())
         || name.ends_with("_PROXY")
@@ -150,7 +151,6 @@ fn names_a_variable(text: &str) -> bool {
 }
 
 fn value_or_placeholder(input: &Input, hint: &str, origin: Origin) -> String {
-    let placeholder = |name: &str| format!("<{}>", name.trim_start_matches('-').replace('-', "_").to_uppercase());
     // A secret's value is never repeated, though a template around it is. A user's own file may hold
     // one without saying so.
     let may_be_secret =
@@ -166,7 +166,7 @@ fn value_or_placeholder(input: &Input, hint: &str, origin: Origin) -> String {
 }
 
 /// An argument as the words of a command line; none if it is optional and not fixed by the record.
-fn words(argument: &Argument, origin: Origin) -> Vec<String> {
+pub(crate) fn words(argument: &Argument, origin: Origin) -> Vec<String> {
     let input = &argument.input;
     let name = input.name.as_deref().filter(|_| argument.kind == "named");
     if !input.is_required && input.value.is_none() {

@@ -1,7 +1,7 @@
 //! What to paste into each client to use a server.
 
 mod clients;
-mod launch;
+pub(crate) mod launch;
 
 use serde::Serialize;
 use utoipa::ToSchema;

@@ -3,7 +3,7 @@
 use super::{Launch, Requirement, Word, flags::Flags};
 
 const GLOBAL_VALUED: &str = "-H --host -c --context --config -l --log-level --connection --url";
-const RUN_VALUED: &str = "-e --env --env-file -v --volume --mount --name -p --publish --network --net -u --user -w \
+pub(super) const RUN_VALUED: &str = "-e --env --env-file -v --volume --mount --name -p --publish --network --net -u --user -w \
     --workdir --entrypoint --cap-add --cap-drop --security-opt --device --pid --ipc --uts --userns --cgroupns \
     --add-host -l --label --label-file -m --memory --memory-swap --cpus -c --cpu-shares --cpuset-cpus --platform \
     --pull --restart -h --hostname --dns --dns-search --tmpfs --ulimit --shm-size --gpus --group-add --log-driver \

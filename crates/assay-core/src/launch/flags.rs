@@ -51,6 +51,10 @@ impl<'a> Flags<'a> {
         self.values(names).next().is_some()
     }
 
+    pub(super) fn are_among(&self, names: &'static str) -> bool {
+        self.values(names).count() == self.given.len()
+    }
+
     /// What follows the operand `name`, if that is the first.
     pub(super) fn after(&self, names: &str) -> Option<&'a [Word]> {
         let (first, rest) = self.rest.split_first()?;

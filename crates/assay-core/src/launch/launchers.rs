@@ -2,7 +2,7 @@
 
 use super::{Launch, Requirement, Word, container, flags::Flags, shell::Dialect};
 
-const NPM_VALUED: &str = "-p --package -c --call --registry --cache --prefix -w --workspace --userconfig --loglevel \
+pub(super) const NPM_VALUED: &str = "-p --package -c --call --registry --cache --prefix -w --workspace --userconfig --loglevel \
                           --script-shell --node-options --shell --before --tag";
 const PNPM_VALUED: &str = "--package -C --dir --filter -F --registry --reporter --allow-build --loglevel";
 pub(super) const UV_VALUED: &str = "--from --with -w --with-editable --with-requirements -p --python --index --index-url -i \

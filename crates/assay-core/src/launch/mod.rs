@@ -4,6 +4,7 @@ mod container;
 mod fetching;
 mod flags;
 mod launchers;
+mod plain;
 mod requirement;
 mod shell;
 mod wrappers;
@@ -11,6 +12,7 @@ mod wrappers;
 use std::collections::HashSet;
 
 pub use container::{Container, Mount};
+pub use plain::plain_package;
 pub use requirement::{Origin, Requirement};
 use shell::{Dialect, Pipeline};
 

@@ -3,6 +3,7 @@ use utoipa::ToSchema;
 
 use crate::{
     Digest, Time,
+    behaviour::{BuildLedger, Outcome},
     ledger::{Ledger, ListingMark},
     metadata::{Downloads, Fetched, PackageFacts, RepositoryFacts},
     probe::{Reason, State},
@@ -21,6 +22,9 @@ pub struct Evidence {
     pub repository: Fetched<RepositoryFacts>,
     /// How many servers, this one included, are tied to its repository.
     pub repository_sharers: u32,
+    /// One for each of its packages, or its repository, that the sandbox has tried.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub builds: Vec<BuildLedger>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -57,6 +61,7 @@ impl Evidence {
             packages: vec![PackageEvidence::default(); profile.packages.len()],
             repository: Fetched::default(),
             repository_sharers: 1,
+            builds: Vec::new(),
             profile,
         }
     }
@@ -74,7 +79,9 @@ impl Evidence {
         match self.best_endpoint() {
             Some((endpoint, _)) if endpoint.is_template() => (State::Unobserved, Some(Reason::UrlTemplate)),
             Some((_, ledger)) => ledger.state(self.now),
-            None if self.profile.packages.is_empty() => (State::Unobserved, Some(Reason::NotProbed)),
+            None if self.profile.packages.is_empty() && !self.has_built() => {
+                (State::Unobserved, Some(Reason::NotProbed))
+            }
             None => (State::Local, None),
         }
     }
@@ -82,23 +89,50 @@ impl Evidence {
     /// The listing that stands for the server, however old: a current one before an expired one, one
     /// with something in it before an empty one, then the healthiest endpoint's, then the first.
     pub fn listing(&self) -> Option<(&Endpoint, &ListingMark)> {
-        let listed = self.endpoints().filter_map(|(endpoint, ledger)| {
-            let listing = ledger.listing.as_ref()?;
-            let expired = ledger.fresh_listing(self.now).is_none();
-            let rank = (expired, listing.tally.is_empty(), ledger.state(self.now).0);
-            Some((rank, endpoint, listing))
-        });
-        listed.min_by_key(|(rank, ..)| *rank).map(|(_, endpoint, listing)| (endpoint, listing))
+        let rank = |(_, listing, state): &(_, &ListingMark, State)| {
+            (self.now - listing.at > crate::EVIDENCE_LIFETIME, listing.tally.is_empty(), *state)
+        };
+        self.listings().min_by_key(rank).map(|(endpoint, listing, _)| (endpoint, listing))
+    }
+
+    /// The newest listing of each endpoint, with its state, and of each thing that was run in the sandbox.
+    pub fn listings(&self) -> impl Iterator<Item = (&Endpoint, &ListingMark, State)> {
+        let remote = self
+            .endpoints()
+            .filter_map(|(endpoint, ledger)| Some((endpoint, ledger.listing.as_ref()?, ledger.state(self.now).0)));
+        let local = self.builds.iter().filter_map(|build| build.listing.as_ref());
+        remote.chain(local.map(|(place, listing)| (place, listing, State::Local)))
+    }
+
+    fn has_built(&self) -> bool {
+        self.builds.iter().any(|build| build.has_built)
+    }
+
+    /// Whether it is only source that has never built, through a fault of its own. An endpoint that we cannot
+    /// observe may be live.
+    pub fn is_withheld(&self) -> bool {
+        let has_failed =
+            |build: &BuildLedger| build.latest.as_ref().is_some_and(|it| it.outcome == Outcome::BuildFailed);
+        self.profile.packages.is_empty()
+            && self.ledgers.iter().all(Ledger::is_confirmed_down)
+            && !self.has_built()
+            && self.builds.iter().any(has_failed)
+    }
+
+    /// A week's downloads of all its packages, as last counted.
+    pub fn weekly_downloads(&self) -> Option<u64> {
+        self.packages.iter().filter_map(|it| Some(it.downloads.found()?.weekly)).reduce(u64::saturating_add)
     }
 
     pub fn fresh_listing(&self) -> Option<(&Endpoint, &ListingMark)> {
         self.listing().filter(|(_, listing)| self.now - listing.at <= crate::EVIDENCE_LIFETIME)
     }
 
-    /// When any endpoint last gave a result that was not our own failure.
+    /// When any endpoint or run last gave a result that was not our own failure.
     pub fn last_scanned(&self) -> Option<Time> {
         let marks = self.ledgers.iter().filter_map(|ledger| ledger.latest.as_ref());
-        marks.filter(|mark| mark.was_sent()).map(|mark| mark.at).max()
+        let runs = self.builds.iter().filter_map(|build| Some(build.latest.as_ref()?.ran_at));
+        marks.filter(|mark| mark.was_sent()).map(|mark| mark.at).chain(runs).max()
     }
 
     pub(super) fn cite_record(&self) -> Citation {

@@ -109,7 +109,8 @@ impl Examination {
             Some(_) if profile.endpoints.is_empty() && profile.packages.is_empty() => {}
             Some(config) => found.add_layer(Layer::Config, "its record", config.iter().cloned()),
         }
-        let listings = evidence.ledgers.iter().filter_map(|ledger| ledger.fresh_listing(evidence.now));
+        let listings = evidence.listings().map(|(_, listing, _)| listing);
+        let listings = listings.filter(|listing| evidence.now - listing.at <= crate::EVIDENCE_LIFETIME);
         for findings in listings.filter_map(|listing| {
             scan.of_surface(listing.surface).filter(|found| !found.is_empty() || !listing.tally.is_empty())
         }) {
@@ -123,6 +124,12 @@ impl Examination {
         }
         for (index, package) in profile.packages.iter().enumerate() {
             self.add_package(&mut found, scan, evidence, index, package);
+        }
+        for (build, run) in evidence.builds.iter().filter_map(|build| Some((build, build.current(evidence.now)?))) {
+            let subject = format!("{} {}", build.artifact, run.short_version());
+            run.source.iter().for_each(|source| found.add_source(&subject, source));
+            let gap = run.gap.as_deref().filter(|_| !run.complete);
+            found.add_run(&subject, run.isolation, gap, run.findings.iter().cloned());
         }
         found.security.rules = found.security.rules.map(|_| scan.rules.clone());
         found

@@ -2,6 +2,7 @@
 
 use super::Security;
 use crate::{
+    behaviour::{COVERAGE, Isolation},
     release::{Release, SourceReport},
     rules::{self, Finding, Layer},
     text::counted,
@@ -29,6 +30,8 @@ pub struct Findings {
     pub examined: Vec<String>,
     pub not_examined: Vec<String>,
     layers: Vec<Layer>,
+    /// Whether a run in the sandbox was tried.
+    pub(super) has_run: bool,
 }
 
 impl Findings {
@@ -72,6 +75,27 @@ impl Findings {
                 self.not_examined.push(format!("The source of {package}: {why}."));
             }
         }
+    }
+
+    /// Adds what `subject` did in the sandbox. A run with a `gap` never makes its behaviour examined.
+    pub fn add_run(
+        &mut self,
+        subject: &str,
+        isolation: Option<Isolation>,
+        gap: Option<&str>,
+        findings: impl IntoIterator<Item = Finding>,
+    ) {
+        self.has_run = true;
+        match (isolation, gap) {
+            (Some(isolation), None) => {
+                self.layers.push(Layer::Behaviour);
+                self.examined.push(format!("What {subject} did in the sandbox ({isolation}). {COVERAGE}"));
+            }
+            _ => self
+                .not_examined
+                .push(format!("All that {subject} does: its run is incomplete. {}", gap.unwrap_or_default())),
+        }
+        self.add(findings);
     }
 
     pub fn shown_to(mut self, audience: Audience) -> Self {

@@ -6,9 +6,10 @@ use utoipa::ToSchema;
 use super::{Audience, Evidence, Findings};
 use crate::{
     EVIDENCE_LIFETIME, Time,
+    behaviour::{Artifact, Outcome},
     event::Drifted,
     ledger::RECENT_PROBES,
-    probe::{Reason, State},
+    probe::{Reason, State, Transport},
     record::{Origin, Profile, Status},
     rules::{Class, Finding, Severity},
     surface::Tally,
@@ -79,8 +80,13 @@ pub fn of_probe(target: &str, state: State, reason: Option<Reason>, tally: Optio
 }
 
 /// The verdict of [`of_probe`], with what the server's registry record adds to it.
-pub fn with_record(mut judgement: Judgement, profile: &Profile) -> Judgement {
-    judgement.not_examined.extend(unrun_packages(profile));
+pub fn with_record(judgement: Judgement, profile: &Profile) -> Judgement {
+    with_run_record(judgement, profile, &[])
+}
+
+/// [`with_record`], when the artifacts with the names in `run` were run.
+pub fn with_run_record(mut judgement: Judgement, profile: &Profile, run: &[&str]) -> Judgement {
+    judgement.not_examined.extend(unrun_packages(profile, run));
     raised(judgement, Verdict::Review, Vec::from_iter(status_concern(profile)))
 }
 
@@ -98,12 +104,14 @@ pub fn with_drift(judgement: Judgement, drift: &[(Time, Drifted)], now: Time) ->
 /// `judgement`, with what the rules found and where they looked.
 pub fn with_findings(mut judgement: Judgement, found: &Findings) -> Judgement {
     const MOST_REASONS: usize = 3;
-    if found.security.score.is_none() && found.list.is_empty() {
+    if found.security.score.is_none() && found.list.is_empty() && !found.has_run {
         return judgement;
     }
     judgement.not_examined.retain(|line| line != NO_RULES);
     judgement.not_examined.extend_from_slice(&found.not_examined);
-    judgement.not_examined.push("Its behaviour: it was not run in a sandbox.".to_owned());
+    if !found.has_run {
+        judgement.not_examined.push("Its behaviour: it was not run in a sandbox.".to_owned());
+    }
     judgement.examined.extend_from_slice(&found.examined);
 
     let is_malicious = |finding: &&Finding| finding.class == Class::Malicious;
@@ -147,7 +155,13 @@ pub fn of_server(evidence: &Evidence) -> Judgement {
             None => not_examined.push(format!("What {url} offers: it was not listed.")),
         }
     }
-    not_examined.extend(unrun_packages(profile));
+    for (place, listing) in evidence.builds.iter().filter_map(|build| build.listing.as_ref()) {
+        if evidence.now - listing.at <= EVIDENCE_LIFETIME {
+            examined.push(format!("The listing of {} in the sandbox: {}.", place.url, describe(listing.tally)));
+        }
+    }
+    let run = evidence.builds.iter().filter(|build| build.current(evidence.now).is_some());
+    not_examined.extend(unrun_packages(profile, &run.map(|build| build.artifact.as_str()).collect::<Vec<_>>()));
     decide(concerns(evidence), listing_gap(evidence), examined, not_examined)
 }
 
@@ -206,8 +220,12 @@ fn status_concern(profile: &Profile) -> Option<String> {
     })
 }
 
-fn unrun_packages(profile: &Profile) -> impl Iterator<Item = String> {
-    profile.packages.iter().map(|package| format!("The package {package}: it was not run."))
+fn unrun_packages(profile: &Profile, run: &[&str]) -> Vec<String> {
+    let artifacts = Artifact::all_of(profile);
+    let was_run =
+        |package| artifacts.iter().any(|(name, it)| *it == Artifact::Package(package) && run.contains(&&**name));
+    let unrun = profile.packages.iter().filter(|package| !was_run(package));
+    unrun.map(|package| format!("The package {package}: it was not run.")).collect()
 }
 
 const NO_PUBLIC_TOOLS: &str = "It has no public tools: it lists nothing to an anonymous caller.";
@@ -216,6 +234,14 @@ const NO_PUBLIC_TOOLS: &str = "It has no public tools: it lists nothing to an an
 fn listing_gap(evidence: &Evidence) -> Option<String> {
     let profile = &evidence.profile;
     let (state, reason) = evidence.state();
+    let runs = evidence.builds.iter().filter_map(|build| build.current(evidence.now));
+    let is_remote = evidence.listing().is_some_and(|(place, _)| place.declared != Transport::Stdio);
+    // An earlier version's listing says nothing of one that no longer starts.
+    if let Some(outcome) = runs.map(|run| run.outcome).min().filter(|it| *it != Outcome::Listed && !is_remote)
+        && (profile.endpoints.is_empty() || evidence.listing().is_some())
+    {
+        return Some(format!("The sandbox could not list it: {}.", outcome.meaning()));
+    }
     Some(match evidence.listing() {
         None if profile.endpoints.is_empty() && profile.packages.is_empty() => {
             "It cannot be installed: its record has neither a package nor a remote endpoint.".to_owned()

@@ -96,6 +96,13 @@ pub struct Argument {
     pub input: Input,
 }
 
+impl Manifest {
+    /// The address of its repository as it is written, and the folder in it.
+    pub fn repository_address(&self) -> Option<(&str, Option<&str>)> {
+        Some((self.repository.url.as_deref()?, self.repository.subfolder.as_deref()))
+    }
+}
+
 impl Input {
     /// The value that the record supplies, if any.
     pub fn given(&self) -> Option<&str> {

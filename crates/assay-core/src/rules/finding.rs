@@ -53,6 +53,10 @@ named_enum! {
         Egress = "egress",
         Cloaking = "cloaking",
         Drift = "drift",
+        CredentialAccess = "credential_access",
+        Exfiltration = "exfiltration",
+        Process = "process",
+        WriteOutside = "write_outside",
     }
 }
 
@@ -86,7 +90,7 @@ pub struct Finding {
     /// The matched text, with hidden characters spelt out and secrets masked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub evidence: Option<String>,
-    /// The first few fields of a listing, or files of a package, that have it.
+    /// The first few fields of a listing, files of a package, or events of a run, that have it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub places: Vec<String>,
     /// How many places have it, if that is more than are listed.

@@ -1,6 +1,7 @@
 //! The security rules. Each is one file with its description and its check, and one line in the list of
 //! its folder. `assay rules`, the `/rules` pages and SARIF are generated from [`all`].
 
+pub mod behaviour;
 pub mod config;
 pub mod drift;
 mod finding;
@@ -35,7 +36,8 @@ pub struct Rule {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    config::rules().chain(package::rules()).chain(text::rules()).chain(drift::rules()).chain(source::rules())
+    let of_a_listing = text::rules().chain(drift::rules());
+    config::rules().chain(package::rules()).chain(of_a_listing).chain(source::rules()).chain(behaviour::rules())
 }
 
 pub fn find(id: &str) -> Option<&'static Rule> {

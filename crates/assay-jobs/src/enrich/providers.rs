@@ -33,7 +33,7 @@ type Subjects<T> = [Subject<Fetched<T>>];
 pub(super) type Results<T> = Vec<(Id, std::result::Result<Lookup<T>, Trouble>)>;
 
 pub(super) trait Provider: Send {
-    type Facts: Serialize + DeserializeOwned + Send + Sync;
+    type Facts: Serialize + DeserializeOwned + assay_core::metadata::Maintained + Send + Sync;
 
     fn batch_size(&self) -> usize {
         SERIAL_BATCH

@@ -1,8 +1,10 @@
 //! Storing what a service answered, with the ratings that follow from it.
 
 use assay_core::{
-    cadence, json,
-    metadata::{Answer, Fetched},
+    cadence,
+    event::Happening,
+    json,
+    metadata::{Answer, Fetched, Maintained},
 };
 use assay_probe::sources::{Found, Lookup};
 use assay_store::{Body, NewObservation, Result, SubjectUpdate};
@@ -14,14 +16,19 @@ use crate::{Context, rating};
 
 const RETRY: TimeDelta = TimeDelta::hours(1);
 
-pub(super) async fn store<T: Serialize + DeserializeOwned>(context: &Context, results: Results<T>) -> Result<()> {
+pub(super) async fn store<T: Serialize + DeserializeOwned + Maintained>(
+    context: &Context,
+    results: Results<T>,
+) -> Result<()> {
     let at = Utc::now();
     let ids: Vec<_> = results.iter().map(|(id, _)| *id).collect();
     let mut session = context.store.write().await?;
     let mut subjects = session.subjects::<Fetched<T>>(&ids).await?;
     let (mut bodies, mut observations, mut updates) = (Vec::new(), Vec::new(), Vec::new());
     for (id, result) in results {
-        let earlier = subjects.remove(&id).and_then(|subject| subject.summary.answer);
+        let (name, earlier) = subjects.remove(&id).map(|it| (it.name, it.summary.answer)).unwrap_or_default();
+        let maintainer_in = |answer: &Answer<T>| answer.found.as_ref()?.maintainer().map(str::to_owned);
+        let former = earlier.as_ref().and_then(maintainer_in);
         let (fetched, outcome) = match result {
             Err(trouble) => (Fetched { answer: earlier, failure: Some(trouble.to_string()) }, "failed"),
             Ok(Lookup { source, etag, found }) => {
@@ -35,6 +42,13 @@ pub(super) async fn store<T: Serialize + DeserializeOwned>(context: &Context, re
             }
         };
         let answer = fetched.answer.as_ref().filter(|_| fetched.failure.is_none());
+        if let Some((from, to)) =
+            former.zip(answer.and_then(maintainer_in)).filter(|(from, to)| !from.eq_ignore_ascii_case(to))
+        {
+            let (happening, servers) =
+                (Happening::Maintainer { of: name, from, to }, session.servers_needing(&[id]).await?);
+            session.add_events(servers.into_iter().map(|server| (server, at, happening.clone())).collect()).await?;
+        }
         let body = match answer {
             Some(answer) => answer.found.as_ref().map(|facts| Body::new(json::compact(facts))),
             None => Some(Body::new(json::compact(&serde_json::json!({ "failure": fetched.failure })))),

@@ -3,7 +3,8 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use assay_core::{
-    launch::{Launch, Requirement, Word},
+    behaviour::{Start, placeholder, places::WORK},
+    launch::{Launch, Requirement, Word, plain_package},
     redact::{self, Secrets},
 };
 use serde_json::Value;
@@ -80,6 +81,39 @@ impl Invocation {
         reader.credentials.sort_unstable();
         reader.credentials.dedup();
         Ok(Self { route, credentials: reader.credentials })
+    }
+
+    /// The package that `entry` starts, and how, with nothing of this machine: decoys take the place of its keys,
+    /// and the sandbox's folder that of any path. `None` if the sandbox cannot do the same as its launcher.
+    pub fn in_sandbox(entry: &Value, line: &LaunchLine) -> Option<(Requirement, Start)> {
+        let variables =
+            Variables { workspace: WORK.into(), home: WORK.into(), are_decoys: true, ..Variables::default() };
+        let Route::Command { words, environment, .. } = Self::of(entry, line, &variables).ok()?.route else {
+            return None;
+        };
+        let (package, mut start) = plain_package(&words)?;
+        for (name, value) in &environment {
+            start.set(name, value);
+            start.variables.iter().find(|(known, _)| known == name)?;
+        }
+        let arguments = start.arguments.iter_mut().map(|word| ("ARGUMENT", word));
+        for (name, text) in arguments.chain(start.variables.iter_mut().map(|(name, value)| (&**name, value))) {
+            for secret in line.secrets.iter().filter(|secret| !secret.is_empty()) {
+                *text = text.replace(secret, &placeholder(name));
+            }
+            let flag =
+                text.split_once('=').filter(|(flag, _)| flag.starts_with('-')).map_or(0, |(flag, _)| flag.len() + 1);
+            let path = &text[flag..];
+            if path.starts_with(['/', '~'])
+                || path.starts_with("./")
+                || path.starts_with("..")
+                || path.get(1..3) == Some(":\\")
+            {
+                let is_file = std::path::Path::new(path).extension().is_some();
+                *text = format!("{}{WORK}{}", &text[..flag], if is_file { "/file" } else { "" });
+            }
+        }
+        Some((package, start))
     }
 
     /// See [`super::Locked::credentials`].

@@ -43,6 +43,9 @@ pub struct Locked {
     /// Whether nothing more is pinned, and it is never started.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub launch_only: bool,
+    /// Whether it was listed in the sandbox, with decoys for its keys.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub sandboxed: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub packages: Vec<LockedPackage>,
     /// Enough of a hash of the credentials that it was listed with to tell them from others, and too little to test a guess.

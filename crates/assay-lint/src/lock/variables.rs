@@ -19,6 +19,8 @@ pub struct Variables {
     pub home: PathBuf,
     /// Further variables that every started server gets.
     pub passed: Vec<String>,
+    /// Whether a variable without a default becomes a placeholder for a decoy.
+    pub(super) are_decoys: bool,
 }
 
 impl Variables {
@@ -44,6 +46,9 @@ impl Variables {
             // A bare `$NAME` may be a shell's own, or a part of a password.
             let fallback = default.or(found.get(4).map(|_| &found[0]));
             value.map(String::as_str).or(fallback).map(str::to_owned).unwrap_or_else(|| {
+                if self.are_decoys {
+                    return assay_core::behaviour::placeholder(&name);
+                }
                 missing.get_or_insert(name);
                 String::new()
             })

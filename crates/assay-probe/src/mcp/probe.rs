@@ -18,7 +18,7 @@ use super::{
     handshake::{self, Opening},
     listing, oauth,
     sse::Sse,
-    stdio::Stdio,
+    stdio::{Starter, Stdio},
     streamable::Streamable,
 };
 use crate::{
@@ -246,10 +246,19 @@ pub async fn probe_command(command: &[OsString], timeout: Duration, limits: Limi
 
 /// [`probe_command`], in a given folder and environment.
 pub async fn probe_program(program: &Program, timeout: Duration, limits: Limits) -> io::Result<Outcome> {
+    probe_pipes(&|| program.spawn(), timeout, limits, program.expects_tools).await
+}
+
+/// Lists the stdio server that `starter` starts, and stops it.
+pub async fn probe_pipes(
+    starter: Starter<'_>,
+    timeout: Duration,
+    limits: Limits,
+    expects_tools: bool,
+) -> io::Result<Outcome> {
     let (mut budget, mut recorder, client) = (Budget::new(timeout), Recorder::default(), Client::default());
-    let carrier = Carrier::Stdio(Box::new(Stdio::start(program, &mut budget, &mut recorder, limits)?));
+    let carrier = Carrier::Stdio(Box::new(Stdio::start(starter, &mut budget, &mut recorder, limits)?));
     let attempt =
-        converse(Channel::new(carrier, &client, limits), Transport::Stdio, Opening::Modern, program.expects_tools)
-            .await;
+        converse(Channel::new(carrier, &client, limits), Transport::Stdio, Opening::Modern, expects_tools).await;
     Ok(attempt.conclude(false, recorder))
 }

@@ -28,7 +28,7 @@ pub(crate) use host::{BRIEF_PAUSE, DEFAULT_PAUSE};
 pub(crate) use reply::Reply;
 pub(crate) use visit::{Request, Visit};
 
-use crate::{Limits, fault::Fault};
+use crate::{Limits, fault::Fault, sources::Trouble};
 use host::{Pace, Route};
 use resolver::{GuardedResolver, Unresolved};
 
@@ -132,6 +132,15 @@ impl Net {
         let host = Arc::new(Host::new(Duration::from_secs_f64(1.0 / self.config().host_rate), known.pace.clone()));
         known.in_use = Arc::downgrade(&host);
         host
+    }
+
+    /// The addresses of `url`'s host, if another program may contact it. Behind a proxy there may be none.
+    pub async fn vet(&self, url: &Url, chooser: Chooser) -> Result<Vec<IpAddr>, Trouble> {
+        let is_proxied = self.open_route(url, chooser).await?.proxied;
+        match url.domain().filter(|_| !is_proxied) {
+            Some(name) => Ok(resolver::resolve(&self.0.guard, name, chooser).await.map_err(|it| it.fault())?),
+            None => Ok(Vec::new()),
+        }
     }
 
     /// Judges the origin of `url`, and makes the connection pool for it.

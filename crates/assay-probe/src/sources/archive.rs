@@ -16,7 +16,7 @@ const LARGEST_ARCHIVE: usize = 256 << 20;
 pub struct Published {
     pub release: Release,
     /// To be tried in order.
-    addresses: Vec<Url>,
+    pub(super) addresses: Vec<Url>,
 }
 
 #[derive(Debug)]

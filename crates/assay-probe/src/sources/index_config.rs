@@ -1,4 +1,4 @@
-//! The package registries that this user's own npm and pip are set to use, so that Assay goes through
+//! The package registries that this user's own npm, pip and apt are set to use, so that Assay goes through
 //! the same mirror as everything else on the machine.
 
 use std::{process::Stdio, time::Duration};
@@ -31,6 +31,12 @@ pub async fn pypi_index() -> Option<Url> {
         }
     }
     None
+}
+
+/// The Debian archive that this machine's apt uses, if it uses one.
+pub async fn debian_mirror() -> Option<Url> {
+    let arguments = ["indextargets", "--format", "$(REPO_URI)", "Origin: Debian", "Label: Debian"];
+    output("apt-get", &arguments).await?.lines().find_map(web_url)
 }
 
 fn from_environment(names: &[&str]) -> Option<Url> {

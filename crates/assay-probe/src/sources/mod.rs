@@ -7,9 +7,11 @@ pub mod index_config;
 pub mod instance;
 pub mod model;
 pub mod npm;
+pub mod oci;
 pub mod osv;
 pub mod pypi;
 pub mod registry;
+pub mod relay;
 mod service;
 
 pub use archive::{Download, Published};

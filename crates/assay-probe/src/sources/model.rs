@@ -132,7 +132,7 @@ impl<'a> Model<'a> {
         let mut is_plain = self.state().wants_plain_requests;
         for attempt in 1..=ATTEMPTS {
             self.take_from_budget()?;
-            let answer = self.ask(&messages, is_plain).await;
+            let answer = self.ask(&messages, (!is_plain).then(model::reply_schema)).await;
             let read = |reply: &String| model::read_reply(reply, &tools[index]).map_err(Failure::Nonsense);
             let is_last = attempt == ATTEMPTS;
             match answer.and_then(|reply| read(&reply)) {
@@ -158,6 +158,22 @@ impl<'a> Model<'a> {
         None
     }
 
+    /// One answer to one question, which is to fit `schema`. The error says why there is none.
+    pub async fn answer(&self, instructions: &str, question: &str, schema: Value) -> Result<String, String> {
+        let messages =
+            [json!({ "role": "system", "content": instructions }), json!({ "role": "user", "content": question })];
+        let mut complaint = String::new();
+        for schema in [Some(schema), None] {
+            self.take_from_budget().ok_or_else(|| self.progress().problem.unwrap_or_default())?;
+            match self.ask(&messages, schema).await {
+                Ok(answer) => return Ok(answer),
+                Err(Failure::Refused(why)) => complaint = why,
+                Err(Failure::Final(why) | Failure::Passing(why, _) | Failure::Nonsense(why)) => return Err(why),
+            }
+        }
+        Err(complaint)
+    }
+
     fn take_from_budget(&self) -> Option<()> {
         let mut state = self.state();
         if !state.has_stopped && state.requests >= self.budget {
@@ -175,10 +191,10 @@ impl<'a> Model<'a> {
         None
     }
 
-    async fn ask(&self, messages: &[Value], is_plain: bool) -> Result<String, Failure> {
+    async fn ask(&self, messages: &[Value], schema: Option<Value>) -> Result<String, Failure> {
         let mut body = json!({ "model": self.config.name, "messages": messages });
-        if !is_plain {
-            let schema = json!({ "name": "marks", "strict": true, "schema": model::reply_schema() });
+        if let Some(schema) = schema {
+            let schema = json!({ "name": "marks", "strict": true, "schema": schema });
             body["response_format"] = json!({ "type": "json_schema", "json_schema": schema });
             (body["temperature"], body["max_tokens"]) = (0.into(), MOST_REPLY_TOKENS.into());
         }

@@ -59,7 +59,20 @@ impl Npm {
         let withdrawn = deprecation(&manifest);
         let is_attested = manifest["dist"]["attestations"].is_object();
         let built_from = if is_attested { self.built_from(name, version).await? } else { None };
-        Ok(response.lookup(Found::New(PackageFacts { latest_version: version.clone(), withdrawn, built_from })))
+        let publisher = self.publisher(name, version).await;
+        Ok(response.lookup(Found::New(PackageFacts {
+            latest_version: version.clone(),
+            withdrawn,
+            built_from,
+            publisher,
+        })))
+    }
+
+    /// Only a version's whole document has it.
+    async fn publisher(&self, name: &str, version: &str) -> Option<String> {
+        let document: Value =
+            self.service.get(self.service.url([name, version]), JSON, None).await.ok()?.json().ok()?;
+        document["_npmUser"]["name"].as_str().map(|account| text::one_line(account, 100))
     }
 
     /// `version` may be a tag. Without one, the latest.

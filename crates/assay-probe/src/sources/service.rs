@@ -136,6 +136,11 @@ impl Service {
         }
     }
 
+    /// Another address of the same service. It gets no token.
+    pub(super) fn at(&self, base: &Url) -> Self {
+        Self::new(&self.net, base, None)
+    }
+
     pub(super) fn with_timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
     }

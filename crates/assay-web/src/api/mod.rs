@@ -1,6 +1,7 @@
 //! The REST API. Its OpenAPI document is generated from the handlers below.
 
 mod changes;
+mod push;
 mod security;
 
 use std::sync::LazyLock;
@@ -41,6 +42,7 @@ fn described_routes() -> OpenApiRouter<Site> {
         .routes(routes!(get_evidence))
         .merge(changes::routes())
         .merge(security::routes())
+        .merge(push::routes())
 }
 
 pub(crate) fn routes() -> Router<Site> {
@@ -130,6 +132,7 @@ async fn list_evidence(State(site): State<Site>, Path(name): Path<String>) -> Re
     for endpoint in &mut input.profile.endpoints {
         endpoint.url = server.evidence.profile.shown_url(&endpoint.url);
     }
+    input.builds.iter_mut().for_each(|build| *build = build.without_findings());
     Ok(Json(EvidenceList { input, observations }))
 }
 

@@ -23,7 +23,7 @@ use crate::{
     drawing::{self, ScoreChart, Slot},
     error::Problem,
     site::Site,
-    views::{self, Change, EndpointView, HistoryView, ObservationView, ServerView, TranscriptView},
+    views::{self, Change, EndpointView, HistoryView, ObservationView, RunView, ServerView, TranscriptView},
 };
 
 /// How much of each list a page shows, unless it is asked for `?all`.
@@ -72,6 +72,10 @@ impl ServerPage {
 
     fn breakdowns<'a>(&self, quality: &'a Quality) -> [(&'static str, &'a Breakdown); 2] {
         [("Coherence", &quality.coherence.breakdown), ("Cohesiveness", &quality.cohesiveness)]
+    }
+
+    fn runs(&self) -> impl Iterator<Item = &RunView> {
+        self.server.behaviour.iter().chain(&self.server.other_behaviour)
     }
 
     fn strip(&self, endpoint: &EndpointView) -> Vec<Slot> {

@@ -124,12 +124,12 @@ impl ObservationView {
         Ok(session.observations(server.id, MOST_OBSERVATIONS).await?.into_iter().map(view).collect())
     }
 
-    /// An added server's record holds its URL as the user typed it, with any key. A release's findings say
+    /// An added server's record holds its URL as the user typed it, with any key. A release's or a run's findings say
     /// where a secret lies, and advisories call a package malware, which on a public instance is for a moderator.
     pub(crate) fn is_body_public(server: &Server, kind: SubjectKind, audience: Audience) -> bool {
         match kind {
             SubjectKind::Record => server.evidence.profile.origin == Origin::Registry,
-            SubjectKind::NpmRelease | SubjectKind::PyPiRelease | SubjectKind::Advisories => {
+            SubjectKind::NpmRelease | SubjectKind::PyPiRelease | SubjectKind::Advisories | SubjectKind::Build => {
                 audience == Audience::Reviewer
             }
             _ => true,
@@ -179,7 +179,7 @@ impl HistoryView {
         });
         let mut surfaces = HashMap::new();
         let relisted = observations.iter().rev().filter_map(|observation| {
-            let surface = observation.surface?;
+            let surface = observation.surface.filter(|_| observation.kind != SubjectKind::Build)?;
             let before = surfaces.insert(&observation.subject, surface).filter(|before| *before != surface)?;
             let detail = format!("{}: surface {} became {}.", observation.subject, before.short(), surface.short());
             let link = Some(format!("{page}/diff?from={before}&to={surface}"));

@@ -18,6 +18,8 @@ use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
+use super::RunView;
+
 /// Everything that is published of one server. What was not measured is null.
 #[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct ServerView {
@@ -46,8 +48,14 @@ pub(crate) struct ServerView {
     pub(crate) quality: Option<Quality>,
     /// By the instance's model; null if none was asked.
     pub(crate) model_quality: Option<Quality>,
-    /// Not measured by this version.
-    pub(crate) behaviour: Option<Value>,
+    /// Null if nothing of it was run in the sandbox.
+    pub(crate) behaviour: Option<RunView>,
+    /// The runs of its other packages.
+    pub(crate) other_behaviour: Vec<RunView>,
+    /// Why the newest try of a package or its repository gave no run.
+    pub(crate) sandbox_failures: Vec<String>,
+    /// Whether lists leave it out, as source that has never built.
+    pub(crate) withheld: bool,
     pub(crate) publisher: Publisher,
     pub(crate) repository: Option<RepositoryView>,
     pub(crate) packages: Vec<PackageView>,
@@ -162,6 +170,9 @@ impl ServerView {
             lists = [tools, resources, resource_templates, prompts].map(Some);
         }
         let [tools, resources, resource_templates, prompts] = lists;
+        let mut runs = RunView::all_of(session, server).await?.into_iter();
+        let failures =
+            evidence.builds.iter().filter_map(|it| Some(format!("`{}`: {}", it.artifact, it.failure.as_ref()?)));
         Ok(Self {
             name: profile.name.clone(),
             url: super::page_path(&server.slug),
@@ -181,7 +192,10 @@ impl ServerView {
             rules_ran_at: server.examination.scan.as_ref().map(|scan| scan.at),
             quality,
             model_quality,
-            behaviour: None,
+            behaviour: runs.next(),
+            other_behaviour: runs.collect(),
+            sandbox_failures: failures.collect(),
+            withheld: evidence.is_withheld(),
             repository: RepositoryView::of(evidence, &publisher),
             packages: PackageView::all_of(server),
             install: install::options(&record.manifest, evidence, answering),

@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use anyhow::Context as _;
 use assay_core::{
+    behaviour::Artifact,
     probe::{Reason, Report, State},
     ratings::verdict,
     record::{self, Origin, Profile, Record},
@@ -18,14 +19,14 @@ use assay_probe::{
 };
 use chrono::Utc;
 
-use super::{report::CheckReport, source};
-use crate::settings::Settings;
+use super::{report::CheckReport, sandboxed, source};
+use crate::{cli::CheckArguments, settings::Settings};
 
 pub(super) async fn observe(
     settings: &Settings,
     name: &str,
-    is_static: bool,
-    secrets: &Secrets,
+    arguments: &CheckArguments,
+    secrets: &mut Secrets,
 ) -> anyhow::Result<CheckReport> {
     let (net, registry) = (settings.net()?, settings.registry()?);
     let mut versions = Vec::new();
@@ -70,14 +71,32 @@ pub(super) async fn observe(
         false => Report::new(State::Local),
     };
     let best = outcomes.into_iter().min_by_key(|(_, outcome)| outcome.report.state);
-    let (target, outcome) = best.unwrap_or_else(|| (name.to_owned(), without_endpoint().into()));
-    let mut report = CheckReport::new(&target, outcome, secrets);
-    report.judgement = verdict::with_record(report.judgement, &profile);
+    let (workshop, mut run) = (settings.workshop()?, None);
+    let artifact = Artifact::all_of(&profile).into_iter().next().filter(|_| best.is_none() && !arguments.is_static);
+    if let Some((label, artifact)) = artifact {
+        let package = if let Artifact::Package(package) = artifact { Some(package) } else { None };
+        let fetched = workshop.of_record(&profile, &record.manifest, package).await;
+        run = Some((sandboxed::run(&workshop, name, fetched, arguments, secrets).await?, label));
+    }
+    let (mut report, label) = match run {
+        Some((report, label)) if report.behaviour.is_some() => (report, label),
+        unrun => {
+            let (target, outcome) = best.unwrap_or_else(|| (name.to_owned(), without_endpoint().into()));
+            let mut report = CheckReport::new(&target, outcome, secrets);
+            report.probe.notes.extend(unrun.and_then(|(report, _)| report.probe.detail));
+            (report, String::new())
+        }
+    };
+    report.judgement = verdict::with_run_record(report.judgement, &profile, &[&label]);
     if let Some(entry) =
         assay_lint::config::read_record(text).filter(|_| !profile.endpoints.is_empty() || !profile.packages.is_empty())
     {
         report.found.add_layer(Layer::Config, "its record", rules::config::examine(&entry));
-        source::add_packages(settings, &entry.launch.packages, is_static, &mut report).await?;
+        let reads_source = arguments.is_static || report.behaviour.is_some();
+        source::read_packages(settings, workshop.packages(), &entry.launch.packages, reads_source)
+            .await?
+            .add_to(&mut report);
+        report.is_refused &= arguments.is_static;
     }
     report.profile = Some(profile);
     Ok(report)

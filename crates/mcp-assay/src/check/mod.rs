@@ -1,9 +1,11 @@
 //! `assay check`: one report on one server, with no database.
 
+mod behaviour_text;
 mod by_name;
 mod judging;
 mod quality_text;
 mod report;
+mod sandboxed;
 mod source;
 mod text;
 mod tokens;
@@ -12,7 +14,7 @@ use std::{ffi::OsString, path::Path};
 
 use anyhow::{Context as _, bail};
 use assay_core::{
-    probe::{Reason, Report, State},
+    probe::State,
     record,
     redact::{self, Secrets},
     surface::Listing,
@@ -34,9 +36,6 @@ use crate::{
     terminal,
 };
 use report::CheckReport;
-
-/// The targets that are someone else's code.
-const PACKAGE_PREFIXES: [&str; 4] = ["npm:", "pypi:", "git:", "oci:"];
 
 pub(crate) async fn run(settings: &Settings, arguments: CheckArguments) -> anyhow::Result<Exit> {
     let (mut secrets, mut gate) = (Secrets::default(), Gate::open(settings)?);
@@ -112,19 +111,11 @@ async fn observe(
     if arguments.cloaking && !target.starts_with("http") {
         bail!("--cloaking is for an endpoint's URL");
     }
-    if PACKAGE_PREFIXES.iter().any(|prefix| target.starts_with(prefix)) || path.is_dir() {
-        let detail = "packages, repositories and folders may run only in a sandbox, and this version has none. \
-                      --static reads the files of a package or a folder without running them. To run it yourself, \
-                      with your own rights: assay check -- COMMAND";
-        let shown = target
-            .strip_prefix("git:")
-            .and_then(|url| Url::parse(url).ok())
-            .map(|url| format!("git:{}", redact::url(&url)));
-        return Ok(CheckReport::new(
-            shown.as_deref().unwrap_or(target),
-            Report::unobserved(Reason::NotProbed, detail).into(),
-            secrets,
-        ));
+    if sandboxed::is_code(target) {
+        if !credentials.is_empty() {
+            bail!("--header is for an endpoint's URL; --env gives a setting to a server in the sandbox");
+        }
+        return sandboxed::observe(settings, target, arguments, secrets).await;
     }
     if target.contains("://") {
         let url = Url::parse(target).context("the target is not a valid URL")?;
@@ -154,7 +145,7 @@ async fn observe(
         if !credentials.is_empty() {
             bail!("--header is sent only to a URL that you give, never to one from a registry record");
         }
-        return by_name::observe(settings, target, arguments.is_static, secrets).await;
+        return by_name::observe(settings, target, arguments, secrets).await;
     }
     if !path.exists() && !is_file_name {
         bail!("no such file, and not a URL (which begins with https://) or a registry name. A command goes after `--`");

@@ -1,5 +1,6 @@
 use assay_core::{
     Digest,
+    behaviour::Behaviour,
     drift::{self, Diff},
     probe::{Report, State},
     quality::Quality,
@@ -49,6 +50,9 @@ pub(super) struct CheckReport {
     /// What a second client was told differently.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) second_client: Option<Diff>,
+    /// What it did in the sandbox.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) behaviour: Option<RunReport>,
     pub(super) quality: Option<Quality>,
     pub(super) context_tokens: Option<ContextTokens>,
     /// Its record, if it was checked by its registry name.
@@ -70,6 +74,14 @@ pub(super) struct ReadSource {
     pub(super) integrity: Option<String>,
     #[serde(flatten)]
     pub(super) report: SourceReport,
+}
+
+#[derive(Serialize)]
+pub(super) struct RunReport {
+    /// The version, the digest or the commit that was run.
+    pub(super) version: String,
+    #[serde(flatten)]
+    pub(super) profile: Behaviour,
 }
 
 impl CheckReport {
@@ -116,12 +128,20 @@ impl CheckReport {
             security: Security::default(),
             sources: Vec::new(),
             second_client: None,
+            behaviour: None,
             quality: None,
             context_tokens: None,
             profile: None,
             found,
             is_refused: false,
         }
+    }
+
+    /// Adds what the source rules made of a project's files.
+    pub(super) fn add_source(&mut self, package: &str, version: Option<String>, mut report: SourceReport) {
+        self.found.add_source(package, &report);
+        report.findings.clear();
+        self.sources.push(ReadSource { package: package.to_owned(), version, integrity: None, report });
     }
 
     pub(super) fn add_comparison(&mut self, compared: Compared) {
@@ -141,7 +161,7 @@ impl CheckReport {
 
     pub(super) fn conclude(mut self) -> Self {
         let mut found = std::mem::take(&mut self.found);
-        if self.sources.is_empty() && found.not_examined.is_empty() {
+        if self.sources.is_empty() && found.not_examined.is_empty() && self.behaviour.is_none() {
             found.not_examined.push("Its source: `assay check npm:NAME --static` reads a package's.".to_owned());
         }
         Self {

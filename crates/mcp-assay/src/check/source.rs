@@ -9,7 +9,7 @@ use assay_core::{
     ratings::verdict,
     record::Ecosystem,
     redact::Secrets,
-    release::{SourceReport, Wanted},
+    release::{Release, SourceReport, Wanted},
 };
 use assay_jobs::Packages;
 use assay_lint::archive;
@@ -40,19 +40,14 @@ pub(super) async fn read(settings: &Settings, target: &str) -> anyhow::Result<Ch
             false => archive::examine(&std::fs::read(path).with_context(|| format!("cannot read {target}"))?, limits),
         };
         let source = source.with_context(|| format!("{target} is refused"))?;
-        report.found.add_source(target, &source);
-        report.sources.push(ReadSource {
-            package: target.to_owned(),
-            version: None,
-            integrity: None,
-            report: without_findings(source),
-        });
+        report.add_source(target, None, source);
         return Ok(report);
     };
     let wanted = Wanted::parse(ecosystem, text)
         .context("expected npm:NAME[@VERSION] or pypi:NAME[==VERSION], with an exact version or a tag")?;
     let package = Requirement::of_record(ecosystem.as_str(), &wanted.name, wanted.version.as_deref(), 0..0);
-    add_packages(settings, &Vec::from_iter(package), true, &mut report).await?;
+    let registries = Packages::new(&settings.net()?, &settings.packages());
+    read_packages(settings, &registries, &Vec::from_iter(package), true).await?.add_to(&mut report);
     if report.sources.is_empty() {
         let why = report.found.not_examined.first().cloned().unwrap_or_default();
         report.probe = Report::unobserved(Reason::NotProbed, why);
@@ -61,62 +56,79 @@ pub(super) async fn read(settings: &Settings, target: &str) -> anyhow::Result<Ch
     Ok(report)
 }
 
-/// Adds what the package rules find, and with `reads_source` what the source rules do.
-pub(super) async fn add_packages(
+/// What is known of some packages without running them.
+#[derive(Default)]
+pub(super) struct Read {
+    packages: Vec<Requirement>,
+    knowledge: PackageKnowledge,
+    /// Each by its label.
+    releases: Vec<(String, Release)>,
+    not_examined: Vec<String>,
+}
+
+/// Looks up the advisories, and with `reads_source` runs the source rules.
+pub(super) async fn read_packages(
     settings: &Settings,
+    registries: &Packages,
     packages: &[Requirement],
     reads_source: bool,
-    report: &mut CheckReport,
-) -> anyhow::Result<()> {
+) -> anyhow::Result<Read> {
     if packages.is_empty() {
-        return Ok(());
+        return Ok(Read::default());
     }
-    let net = settings.net()?;
-    let mut knowledge =
-        PackageKnowledge::with_advisories(settings, Some(&net).filter(|_| reads_source), &Vec::from_iter(packages))
-            .await;
-    let registries = Packages::new(&net, &settings.packages());
+    let net = Some(settings.net()?).filter(|_| reads_source);
+    let knowledge = PackageKnowledge::with_advisories(settings, net.as_ref(), &Vec::from_iter(packages)).await;
+    let mut read = Read { packages: packages.to_vec(), knowledge, ..Read::default() };
     for wanted in packages.iter().filter_map(Wanted::of).filter(|_| reads_source) {
         let label = format!("{}:{}", wanted.ecosystem, wanted.name);
         let release = match registries.examine(&wanted, None).await.map(|lookup| lookup.found) {
             Ok(Found::New(release)) => Some(release),
             Ok(_) => {
-                report
-                    .found
-                    .not_examined
+                read.not_examined
                     .push(format!("The source of {}:{wanted}: its registry has no such release.", wanted.ecosystem));
                 None
             }
             Err(trouble) => {
-                report.found.not_examined.push(format!("The source of {label}: it could not be fetched: {trouble}."));
+                read.not_examined.push(format!("The source of {label}: it could not be fetched: {trouble}."));
                 continue;
             }
         };
-        if let Some(release) = &release {
-            report.found.add_release(&label, Some(release));
+        read.releases.extend(release.clone().map(|release| (label, release)));
+        read.knowledge.releases.insert(wanted, release);
+    }
+    if !reads_source {
+        read.not_examined.push("The source of its packages: --static reads it.".to_owned());
+    }
+    Ok(read)
+}
+
+impl Read {
+    pub(super) fn add_to(self, report: &mut CheckReport) {
+        let Self { packages, knowledge, releases, not_examined } = self;
+        if packages.is_empty() {
+            return;
+        }
+        report.found.not_examined.extend(not_examined);
+        for (package, release) in releases {
+            report.found.add_release(&package, Some(&release));
             report.is_refused |= release.source.is_none();
-            let (version, integrity) = (Some(release.version.clone()), release.integrity.clone());
-            report.sources.extend(release.source.clone().map(|source| ReadSource {
-                package: label,
+            let (version, integrity) = (Some(release.version), release.integrity);
+            report.sources.extend(release.source.map(|source| ReadSource {
+                package,
                 version,
                 integrity,
                 report: without_findings(source),
             }));
         }
-        knowledge.releases.insert(wanted, release);
+        report.found.add(packages.iter().flat_map(|package| knowledge.examine(package, false, None)));
+        let lines = if knowledge.age.source.is_some() {
+            &mut report.judgement.examined
+        } else {
+            &mut report.judgement.not_examined
+        };
+        lines.push(knowledge.age.describe());
+        report.probe.notes.extend(knowledge.trouble);
     }
-    if !reads_source {
-        report.found.not_examined.push("The source of its packages: --static reads it.".to_owned());
-    }
-    report.found.add(packages.iter().flat_map(|package| knowledge.examine(package, false, None)));
-    let lines = if knowledge.age.source.is_some() {
-        &mut report.judgement.examined
-    } else {
-        &mut report.judgement.not_examined
-    };
-    lines.push(knowledge.age.describe());
-    report.probe.notes.extend(knowledge.trouble);
-    Ok(())
 }
 
 /// They are listed with the report's others.

@@ -14,7 +14,7 @@ use assay_core::{
 use serde_json::Value;
 
 use super::{
-    quality_text,
+    behaviour_text, quality_text,
     report::{CheckReport, ReadSource},
 };
 use crate::{
@@ -119,6 +119,9 @@ pub(super) fn render(report: &CheckReport, is_verbose: bool) -> String {
         let _ = write!(text, "\n{}", findings::render(finding, &findings::places(finding), None));
     }
 
+    if let Some(run) = &report.behaviour {
+        let _ = write!(text, "\n{}", behaviour_text::render(&run.profile, is_verbose));
+    }
     if let Some(difference) = &report.second_client {
         let _ = write!(
             text,
@@ -188,7 +191,7 @@ fn table(rows: &[(String, &Value)], is_verbose: bool) -> String {
 }
 
 /// The bar shows where the server's words end, so that they cannot pass for ours.
-fn indented(text: &str) -> String {
+pub(super) fn indented(text: &str) -> String {
     visible(&without_tokens(text)).lines().map(|line| format!("  {DIM}│{DIM:#} {line}")).collect::<Vec<_>>().join("\n")
 }
 

@@ -1,4 +1,4 @@
-//! The jobs, run once: `sync`, `sweep`, `enrich` and `rescan`.
+//! The jobs, run once: `sync`, `sweep`, `enrich`, `rescan` and `sandbox`.
 
 use std::fmt::Write as _;
 
@@ -10,7 +10,7 @@ use assay_core::{
 use assay_jobs::{
     RegistrySource, Scope,
     advisories::{self, DumpError},
-    alerts, cloaking, enrich, judging, scanning,
+    alerts, cloaking, enrich, judging, sandboxing, scanning,
     sweep::SweepReport,
 };
 use serde_json::json;
@@ -190,4 +190,38 @@ pub(crate) async fn rescan(settings: &Settings) -> anyhow::Result<Exit> {
         )
     })?;
     Ok(Exit::Passed)
+}
+
+pub(crate) async fn sandbox(settings: &Settings, names: &[String], is_again: bool) -> anyhow::Result<Exit> {
+    let (context, mut ids) = (settings.jobs().await?, Vec::new());
+    for name in names {
+        ids.push(super::track::server_named(&mut context.store.read().await?, name).await?);
+    }
+    let running = async {
+        match names.is_empty() {
+            true => sandboxing::run_due(&context, Scope::All, &terminal::progress).await,
+            false => sandboxing::run_servers(&context, &ids, is_again, &terminal::progress).await,
+        }
+    };
+    let report = tokio::select! {
+        report = running => report?,
+        () = super::interrupted() => return Ok(Exit::Unobserved),
+    };
+    context.store.close().await;
+    terminal::print(settings.format, &report, || {
+        let (runs, [unchanged, skipped]) =
+            (report.outcomes.values().sum(), [report.unchanged, report.skipped].map(grouped));
+        let outcomes = report
+            .outcomes
+            .iter()
+            .map(|(outcome, count)| format!("\n{:>9}  {outcome}: {}", grouped(*count), outcome.meaning()));
+        format!(
+            "{}, {unchanged} unchanged, {skipped} not fetched{}",
+            counted(runs, "run"),
+            outcomes.collect::<String>()
+        )
+    })?;
+    let Some(problem) = &report.problem else { return Ok(Exit::Passed) };
+    terminal::error(&format!("there is no sandbox: {problem}. `assay doctor` says more."));
+    Ok(Exit::Unobserved)
 }

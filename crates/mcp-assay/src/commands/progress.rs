@@ -59,6 +59,7 @@ fn summary(servers: u64, sources: &[Progress]) -> String {
         share(&[Source::Endpoints], "endpoints probed"),
         share(&[Source::GitHub], "repositories"),
         share(&[Source::Npm, Source::PyPi], "packages"),
+        share(&[Source::Sandbox], "run in the sandbox"),
     ];
     shares.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }

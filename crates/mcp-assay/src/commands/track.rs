@@ -5,6 +5,7 @@ use std::{io::Read, path::Path};
 use anyhow::Context as _;
 use assay_core::ratings;
 use assay_jobs::add::{self, Addition};
+use assay_store::{Id, Session};
 use chrono::Utc;
 use serde_json::json;
 
@@ -61,12 +62,15 @@ pub(crate) async fn remove(settings: &Settings, name: &str) -> anyhow::Result<Ex
     Ok(Exit::Passed)
 }
 
+pub(super) async fn server_named(session: &mut Session, name: &str) -> anyhow::Result<Id> {
+    let id = session.server_named(name).await?;
+    id.with_context(|| format!("no server is called {name}; give its whole registry name, or `assay sync` first"))
+}
+
 pub(crate) async fn watch(settings: &Settings, name: &str, is_watched: bool) -> anyhow::Result<Exit> {
     let store = settings.jobs().await?.store;
     let mut session = store.write().await?;
-    let id = session.server_named(name).await?;
-    let id =
-        id.with_context(|| format!("no server is called {name}; give its whole registry name, or `assay sync` first"))?;
+    let id = server_named(&mut session, name).await?;
     session.set_watched(id, is_watched).await?;
     session.commit().await?;
     store.close().await;

@@ -8,8 +8,9 @@ use std::{
 use anyhow::Context as _;
 use assay_core::{
     Digest,
+    launch::Requirement,
     probe::{Report, State},
-    redact::MASK,
+    redact::{MASK, Secrets},
     rules::{self, Finding},
     secrets,
     surface::Surface,
@@ -36,9 +37,9 @@ pub(super) struct Listed {
 }
 
 /// Here and below, the error says why the server could not be observed.
-pub(super) async fn resolve(registries: &Packages, invocation: &Invocation) -> Result<Vec<LockedPackage>, String> {
+pub(super) async fn resolve(registries: &Packages, packages: Vec<Requirement>) -> Result<Vec<LockedPackage>, String> {
     let mut resolved = Vec::new();
-    for package in invocation.packages() {
+    for package in packages {
         let Some((ecosystem, name)) = package.lookup() else { continue };
         let mut locked = LockedPackage::default();
         locked.package = format!("{ecosystem}:{name}");
@@ -104,13 +105,21 @@ pub(super) async fn list(
                 .context("its command cannot be started")
         }
     };
-    let Outcome { mut report, listing, mut messages, .. } =
-        outcome.map_err(|error| error.chain().map(ToString::to_string).collect::<Vec<_>>().join(": "))?;
-    report.scrub(&secrets);
+    let outcome = outcome.map_err(|error| error.chain().map(ToString::to_string).collect::<Vec<_>>().join(": "))?;
+    listed(outcome, &secrets, host, server)
+}
+
+pub(super) fn listed(
+    Outcome { mut report, listing, mut messages, .. }: Outcome,
+    secrets: &Secrets,
+    host: Option<String>,
+    server: &Configured,
+) -> Result<Listed, String> {
+    report.scrub(secrets);
     let Some(listing) = listing.filter(|_| report.state == State::Live) else { return Err(why_unlisted(&report)) };
 
     let mut surface = listing.into_surface();
-    surface.scrub(&secrets);
+    surface.scrub(secrets);
     messages.iter_mut().for_each(|message| secrets.scrub(&mut message.text));
     let findings = rules::text::examine(&surface).into_iter().chain(rules::text::examine_messages(&messages)).collect();
     for value in surface.values_mut() {

@@ -3,6 +3,7 @@
 mod configured;
 mod listing;
 mod report;
+mod sandboxed;
 mod task;
 mod text;
 
@@ -10,7 +11,6 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, bail};
 use assay_core::rules;
-use assay_jobs::Packages;
 use assay_lint::{
     discovery,
     lock::{self, Locked, Lockfile, Variables},
@@ -57,7 +57,7 @@ pub(crate) async fn run(settings: &Settings, arguments: LockArguments) -> anyhow
     };
 
     let mut tasks = begin(&configs, &old, &arguments, is_chosen);
-    if !observe(settings, &mut tasks, arguments.run).await? {
+    if !observe(settings, &mut tasks, &arguments).await? {
         return Ok(Exit::Unobserved);
     }
     add_neighbours_findings(&mut tasks, &configs, &old);
@@ -108,11 +108,6 @@ fn begin<'a>(
     arguments: &LockArguments,
     is_chosen: impl Fn(&Locked) -> bool,
 ) -> Vec<Task<'a>> {
-    let mut variables = Variables::default();
-    let environment =
-        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    (variables.environment, variables.home) = (environment.collect(), std::env::home_dir().unwrap_or_default());
-    variables.passed.clone_from(&arguments.pass_env);
     let tasks = configs.servers.iter().filter(|server| is_chosen(&server.pin)).map(|server| {
         let mode = match &server.pin.name {
             _ if arguments.check => Mode::Check,
@@ -120,20 +115,29 @@ fn begin<'a>(
             name if arguments.update.contains(name) => Mode::Update,
             _ => Mode::Lock,
         };
-        Task::begin(server, old.servers.iter().find(|locked| locked.key() == server.pin.key()), mode, &variables)
+        Task::begin(server, old.servers.iter().find(|locked| locked.key() == server.pin.key()), mode)
     });
     tasks.collect()
 }
 
 /// Returns false if it was interrupted.
-async fn observe(settings: &Settings, tasks: &mut [Task<'_>], may_run: bool) -> anyhow::Result<bool> {
-    let net = settings.net()?;
-    let registries = Packages::new(&net, &settings.packages());
-    stream::iter(&mut *tasks).for_each_concurrent(AT_ONCE, |task| task.resolve(&registries)).await;
+async fn observe(settings: &Settings, tasks: &mut [Task<'_>], arguments: &LockArguments) -> anyhow::Result<bool> {
+    let (net, workshop, may_run) = (settings.net()?, settings.workshop()?, arguments.run);
+    let mut variables = Variables::default();
+    let environment =
+        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    (variables.environment, variables.home) = (environment.collect(), std::env::home_dir().unwrap_or_default());
+    variables.passed.clone_from(&arguments.pass_env);
+    let has_sandbox = tasks.iter().any(|task| task.in_sandbox(may_run).is_some()) && {
+        let prepared = workshop.prepared(&terminal::progress).await;
+        prepared.inspect_err(|why| terminal::warn(&format!("there is no sandbox: {why}"))).is_ok()
+    };
+    tasks.iter_mut().for_each(|task| task.choose_way(may_run, has_sandbox, &variables));
+    stream::iter(&mut *tasks).for_each_concurrent(AT_ONCE, |task| task.resolve(workshop.packages())).await;
     tasks.iter_mut().for_each(|task| task.ask(may_run));
     // Dropping a probe is what stops the server that it started.
     Ok(tokio::select! {
-        () = stream::iter(tasks).for_each_concurrent(AT_ONCE, |task| task.list(settings, &net)) => true,
+        () = stream::iter(tasks).for_each_concurrent(AT_ONCE, |task| task.list(settings, &net, &workshop)) => true,
         () = interrupted() => false,
     })
 }

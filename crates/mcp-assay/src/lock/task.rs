@@ -2,10 +2,12 @@
 //! that an earlier step has ended.
 
 use assay_core::{
+    behaviour::Start,
     drift::{self, Circumstances, DriftClass},
+    launch::Requirement,
     text::counted,
 };
-use assay_jobs::Packages;
+use assay_jobs::{Packages, Workshop};
 use assay_lint::lock::{Invocation, Locked, Route, Variables};
 use assay_probe::net::Net;
 
@@ -13,6 +15,7 @@ use super::{
     configured::Configured,
     listing::{self, Listed},
     report::{Difference, ServerReport, Status},
+    sandboxed,
 };
 use crate::{changes, settings::Settings};
 
@@ -35,17 +38,35 @@ pub(super) struct Task<'a> {
     pub(super) now: Locked,
     /// Whether that takes the place of the old entry.
     pub(super) is_accepted: bool,
+    /// Whether its launch line leaves it to be listed.
+    is_open: bool,
     /// Present while there is a next step.
-    invocation: Option<Invocation>,
+    way: Option<Way>,
+}
+
+/// How a server is listed.
+enum Way {
+    /// As a client would.
+    Direct(Invocation),
+    Sandboxed(Box<(Requirement, Start)>),
+}
+
+impl Way {
+    fn packages(&self) -> Vec<Requirement> {
+        match self {
+            Self::Direct(invocation) => invocation.packages(),
+            Self::Sandboxed(plain) => vec![plain.0.clone()],
+        }
+    }
 }
 
 impl<'a> Task<'a> {
     /// Compares the launch line.
-    pub(super) fn begin(server: &'a Configured, old: Option<&'a Locked>, mode: Mode, variables: &Variables) -> Self {
+    pub(super) fn begin(server: &'a Configured, old: Option<&'a Locked>, mode: Mode) -> Self {
         let (mut report, mut now) = (ServerReport::new(&server.pin, Some(server.position)), server.pin.clone());
         report.differences = old.map(|old| Difference::in_launch(old, &now)).unwrap_or_default();
         now.launch_only = mode == Mode::LaunchOnly || old.is_some_and(|old| old.launch_only);
-        let mut task = Self { server, old, mode, report, now, is_accepted: false, invocation: None };
+        let mut task = Self { server, old, mode, report, now, is_accepted: false, is_open: false, way: None };
         let is_pinned = old.is_some_and(|old| old.launch_only || old.surface.is_some() || server.is_disabled);
         let fields: Vec<_> = task.report.differences.iter().map(|it| it.field.as_str()).collect();
         match mode {
@@ -64,14 +85,32 @@ impl<'a> Task<'a> {
                     if task.report.status == Status::Unchanged { Status::Disabled } else { task.report.status };
             }
             _ if task.now.launch_only => task.accept("Only its launch line is pinned."),
-            _ => {
-                let mut variables = variables.clone();
-                variables.workspace.clone_from(&server.workspace);
-                let invocation = Invocation::of(&server.entry, &server.line, &variables);
-                task.invocation = task.unless_failed(invocation);
-            }
+            _ => task.is_open = true,
         }
         task
+    }
+
+    /// How the sandbox would start it. A check lists it as it was locked, since the two listings may differ.
+    pub(super) fn in_sandbox(&self, may_run: bool) -> Option<(Requirement, Start)> {
+        let was_direct = self.old.is_some_and(|old| old.surface.is_some() && !old.sandboxed);
+        let is_wanted = match self.mode {
+            Mode::Check => !was_direct,
+            Mode::Update => !may_run,
+            _ => !may_run && !was_direct,
+        };
+        Invocation::in_sandbox(&self.server.entry, &self.server.line).filter(|_| self.is_open && is_wanted)
+    }
+
+    pub(super) fn choose_way(&mut self, may_run: bool, has_sandbox: bool, variables: &Variables) {
+        let must_be_sandboxed = self.old.is_some_and(|old| old.sandboxed);
+        if let Some(plain) = self.in_sandbox(may_run).filter(|_| has_sandbox || must_be_sandboxed) {
+            (self.way, self.now.sandboxed) = (Some(Way::Sandboxed(Box::new(plain))), true);
+        } else if self.is_open {
+            let mut variables = variables.clone();
+            variables.workspace.clone_from(&self.server.workspace);
+            let invocation = Invocation::of(&self.server.entry, &self.server.line, &variables);
+            self.way = self.unless_failed(invocation).map(Way::Direct);
+        }
     }
 
     fn unless_failed<T>(&mut self, outcome: Result<T, String>) -> Option<T> {
@@ -84,7 +123,8 @@ impl<'a> Task<'a> {
         let is_same = self.report.differences.is_empty()
             && self.report.diff.as_ref().is_none_or(|diff| diff.class == DriftClass::None)
             && self.old.is_some_and(|old| {
-                (old.launch_only, old.surface.is_some()) == (self.now.launch_only, self.now.surface.is_some())
+                (old.launch_only, old.sandboxed, old.surface.is_some())
+                    == (self.now.launch_only, self.now.sandboxed, self.now.surface.is_some())
             });
         let status = match self.old {
             _ if is_same || self.mode == Mode::Check => Status::Unchanged,
@@ -97,32 +137,38 @@ impl<'a> Task<'a> {
 
     /// Compares the releases that it would fetch.
     pub(super) async fn resolve(&mut self, registries: &Packages) {
-        let Some(invocation) = self.invocation.take() else { return };
-        let Some(packages) = self.unless_failed(listing::resolve(registries, &invocation).await) else { return };
+        let Some(way) = self.way.take() else { return };
+        let Some(packages) = self.unless_failed(listing::resolve(registries, way.packages()).await) else { return };
         self.now.packages = packages;
         self.report.differences.extend(self.old.into_iter().flat_map(|old| Difference::in_packages(old, &self.now)));
         if self.mode == Mode::Check && !self.report.differences.is_empty() {
             let detail = "Its package now resolves to another version or another archive, so it was not started.";
             return self.report.conclude(Status::PackageChanged, detail);
         }
-        self.invocation = Some(invocation);
+        self.way = Some(way);
     }
 
     pub(super) fn ask(&mut self, may_run: bool) {
-        let is_a_command = self.invocation.as_ref().is_some_and(|it| matches!(it.route, Route::Command { .. }));
+        let is_a_command = matches!(self.way, Some(Way::Direct(Invocation { route: Route::Command { .. }, .. })));
         if is_a_command && self.unless_failed(listing::consent(self.server, may_run)).is_none() {
-            self.invocation = None;
+            self.way = None;
         }
     }
 
     /// Compares what it declares.
-    pub(super) async fn list(&mut self, settings: &Settings, net: &Net) {
-        let Some(invocation) = self.invocation.take() else { return };
+    pub(super) async fn list(&mut self, settings: &Settings, net: &Net, workshop: &Workshop) {
+        let Some(way) = self.way.take() else { return };
         let baseline = self.old.and_then(|old| Some((old, old.surface.as_ref()?)));
         let expects_tools = baseline.is_some_and(|(_, surface)| !surface.tools.is_empty());
-        let listed = listing::list(settings, net, self.server, &invocation, expects_tools).await;
+        let listed = match &way {
+            Way::Direct(invocation) => {
+                self.now.credentials = invocation.credentials_mark(&self.now.name);
+                listing::list(settings, net, self.server, invocation, expects_tools).await
+            }
+            Way::Sandboxed(plain) => sandboxed::list(workshop, self.server, plain, &mut self.report.findings).await,
+        };
         let Some(Listed { surface, protocol_version, host, findings }) = self.unless_failed(listed) else { return };
-        self.report.findings = findings;
+        self.report.findings.extend(findings);
         let diff = baseline.map(|(old, before)| {
             let circumstances = Circumstances::default().served_from(host.as_deref());
             drift::diff(
@@ -132,18 +178,18 @@ impl<'a> Task<'a> {
             )
         });
         let tools = counted(surface.tools.len() as u64, "tool");
-        (self.now.credentials, self.now.protocol_version) =
-            (invocation.credentials_mark(&self.now.name), protocol_version);
+        self.now.protocol_version = protocol_version;
         self.now.surface = Some(surface);
 
-        let floating =
-            invocation.packages().into_iter().find(|package| package.lookup().is_none() && !package.is_exact);
+        let floating = way.packages().into_iter().find(|package| package.lookup().is_none() && !package.is_exact);
         let floating = floating
             .map(|package| format!(" {package} is pinned only as it is written: give it a digest or a commit."));
         let Some(diff) = diff else {
-            return self.accept(&format!("It lists {tools}.{}", floating.unwrap_or_default()));
+            let place = if self.now.sandboxed { " in the sandbox" } else { "" };
+            return self.accept(&format!("It lists {tools}{place}.{}", floating.unwrap_or_default()));
         };
-        let has_other_credentials = self.old.is_some_and(|old| old.credentials != self.now.credentials);
+        let has_other_credentials =
+            self.old.is_some_and(|old| old.credentials != self.now.credentials && old.sandboxed == self.now.sandboxed);
         let is_incomparable = has_other_credentials && self.report.differences.is_empty() && self.mode != Mode::Update;
         if is_incomparable && diff.class > DriftClass::Volatile {
             let why = "its listing differs, but was taken with other credentials than the locked one, which may see \

@@ -2,6 +2,7 @@
 
 mod drift;
 mod quality;
+mod sandbox;
 mod scanning;
 
 use std::{
@@ -13,7 +14,7 @@ use std::{
 
 use anyhow::{Context as _, bail};
 use assay_core::ratings::Audience;
-use assay_jobs::{Context, RegistrySource};
+use assay_jobs::{Context, Packages, RegistrySource, Workshop};
 use assay_lint::{advisories, archive, config};
 use assay_probe::{
     Limits,
@@ -133,6 +134,8 @@ pub(crate) struct Settings {
     pub(crate) drift: drift::DriftSettings,
     #[command(flatten)]
     pub(crate) quality: quality::QualitySettings,
+    #[command(flatten)]
+    sandbox: sandbox::SandboxSettings,
     #[command(flatten)]
     limits: LimitSettings,
 }
@@ -291,8 +294,27 @@ impl Settings {
         config
     }
 
-    pub(crate) async fn jobs(&self) -> anyhow::Result<Context> {
+    /// The same, with the sandbox's.
+    fn sandboxing(&self) -> anyhow::Result<assay_jobs::Config> {
         let mut config = self.packages();
+        config.sandboxing = self.sandbox.config();
+        config.sandboxing.mirrors =
+            self.data_folder().unwrap_or_else(|_| config.sandboxing.sandbox.folder.clone()).join("mirrors");
+        (config.sandboxing.sandbox.is_public, config.sandboxing.sandbox.model) = (self.public, self.quality.model()?);
+        Ok(config)
+    }
+
+    pub(crate) fn names_an_isolation(&self) -> bool {
+        self.sandbox.config().sandbox.isolation.is_some()
+    }
+
+    pub(crate) fn workshop(&self) -> anyhow::Result<Workshop> {
+        let (net, config) = (self.net()?, self.sandboxing()?);
+        Ok(Workshop::new(&net, &config, Packages::new(&net, &config).into()))
+    }
+
+    pub(crate) async fn jobs(&self) -> anyhow::Result<Context> {
+        let mut config = self.sandboxing()?;
         config.registry = self.registry()?;
         config.registry_token = self.registry_token.clone().filter(|token| !token.is_empty());
         // A token that was set for other tools must not follow a settings file to another host.
@@ -322,6 +344,7 @@ impl Settings {
         config.requests_per_second = self.rate_limit;
         config.request_bytes = self.limits.max_request_bytes;
         config.host_rate = self.host_rate;
+        config.github_webhook_secret = self.sandbox.github_webhook_secret.clone().filter(|secret| !secret.is_empty());
         config
     }
 }
