@@ -34,3 +34,11 @@ pub fn zip(files: &[(&str, &str)]) -> Vec<u8> {
     }
     writer.finish().unwrap().into_inner()
 }
+
+/// The `package.json` of a [`tarball`].
+pub(crate) fn manifest_in(archive: &[u8]) -> Option<serde_json::Value> {
+    let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(archive));
+    let file =
+        archive.entries().ok()?.map_while(Result::ok).find(|entry| *entry.path_bytes() == *b"package/package.json");
+    serde_json::from_reader(file?).ok()
+}

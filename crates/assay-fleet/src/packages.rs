@@ -88,12 +88,15 @@ impl Packages {
                 let package = self.get("npm", name)?;
                 let attestations = package.built_from.as_ref().map(|_| json!({ "provenance": {} }));
                 let Contents { archive, withdrawn, .. } = self.contents("npm", name);
-                let integrity = format!("sha512-{}", BASE64_STANDARD.encode(Sha512::digest(archive)));
+                let integrity = format!("sha512-{}", BASE64_STANDARD.encode(Sha512::digest(&archive)));
                 // As a mirror that leaves the public registry's address in place.
                 let tarball = format!("https://public-registry.example/{name}/-/archive.tgz");
                 let dist = json!({ "attestations": attestations, "integrity": integrity, "tarball": tarball });
-                let manifest =
-                    json!({ "name": name, "version": package.version, "deprecated": withdrawn, "dist": dist });
+                let own = archives::manifest_in(&archive).unwrap_or_default();
+                let manifest = json!({
+                    "name": name, "version": package.version, "deprecated": withdrawn, "dist": dist,
+                    "bin": own["bin"], "hasInstallScript": own["scripts"]["postinstall"].is_string(),
+                });
                 versioned(
                     &package,
                     json!({ "name": name, "dist-tags": { "latest": package.version }, "versions": { &package.version: manifest } }),
@@ -117,7 +120,11 @@ impl Packages {
                 versioned(&package, json!({ "info": info, "urls": [file] }))
             }
             ["npm", name @ .., "-", "archive.tgz"] => self.archive("npm", &name.join("/")),
-            ["python", "files", name] => self.archive("pypi", name),
+            ["python", "simple", name, ..] => {
+                let file = format!("{}-{}.tar.gz", name.replace('-', "_"), self.get("pypi", name)?.version);
+                Reply::html(&format!("<a href=\"../../files/{name}/{file}\">{file}</a>"))
+            }
+            ["python", "files", name, ..] => self.archive("pypi", name),
             ["python", "integrity", name, _, _, "provenance"] => {
                 let publisher = json!({ "kind": "GitHub", "repository": self.get("pypi", name)?.built_from? });
                 Reply::json(json!({ "attestation_bundles": [{ "publisher": publisher }] }))

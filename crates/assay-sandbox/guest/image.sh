@@ -1,14 +1,19 @@
 # shellcheck shell=sh
 # Builds an image as root of a user namespace, and leaves its files in /scratch/image/root and its config beside them.
-# $1 is the image whose config that is, and the rest are buildah's arguments.
+# $1 is the image whose config that is, and the rest are buildah's arguments. Standard input is /tmp/piped.
 set -e
 configured=$1
 shift
 cd /scratch/image
 mkdir tmp
-for folder in /run /tmp /var/tmp /var/lib /var/cache; do mount --bind "$(mktemp -d -p tmp)" "$folder"; done
-export HOME=/tmp TMPDIR=/tmp BUILDAH_ISOLATION=chroot CONTAINERS_REGISTRIES_CONF=/scratch/etc/registries.conf
+for folder in /root /run /tmp /var/tmp /var/lib /var/cache; do mount --bind "$(mktemp -d -p tmp)" "$folder"; done
+export HOME=/tmp TMPDIR=/tmp BUILDAH_ISOLATION=chroot BUILDAH_NOPIVOT=true
+export CONTAINERS_REGISTRIES_CONF=/scratch/etc/registries.conf
 export CONTAINERS_STORAGE_CONF=/tmp/storage.conf _CONTAINERS_USERNS_CONFIGURED=done
+# It looks for this helper even when it sets up no network.
+export CONTAINERS_HELPER_BINARY_DIR=/run
+ln -s /usr/bin/false /run/netavark
+cat >/tmp/piped
 mkdir tmp/lower tmp/upper tmp/work tmp/merged
 driver=vfs
 if mount -t overlay -o userxattr,lowerdir=tmp/lower,upperdir=tmp/upper,workdir=tmp/work test tmp/merged 2>/dev/null; then
@@ -25,7 +30,7 @@ runroot = "/run/storage"
 ignore_chown_errors = "$([ "$users" = 1 ] && echo true || echo false)"
 CONF
 buildah build --tag built --network host --output type=local,dest=root "$@"
-buildah inspect --type image --format '{{json .OCIv1.Config}}' "$configured" >config.json
+buildah inspect --type image "$configured" >config.json
 buildah rmi --all --force >/dev/null
 chown -hR 0:0 root
 # The server's home is the decoy one, so what the image keeps in its own must be there too.

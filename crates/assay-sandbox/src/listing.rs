@@ -66,13 +66,13 @@ pub(crate) async fn list(
 fn variables_named_in(said: &str) -> BTreeSet<&str> {
     static NAME: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?-u:\b)[A-Z][A-Z0-9]*(_[A-Z0-9]+)+(?-u:\b)").expect("a constant"));
-    let signs = ["environment", "env var", "required", "missing", "not set", "must be set", "please set", "keyerror"];
+    let signs = ["environment", " env", "required", "missing", "not set", "must be set", "please set", "keyerror"];
     let lines: Vec<_> = said.lines().collect();
     let asks = |line: &&str| signs.iter().any(|sign| line.to_lowercase().contains(sign));
     // The names may follow as a list.
     let asking = lines.iter().enumerate().filter(|(_, line)| asks(line)).flat_map(|(at, _)| lines[at..].iter().take(4));
     let names = asking.flat_map(|line| NAME.find_iter(line)).map(|name| name.as_str());
-    names.filter(|name| !name.starts_with("ERR_") && !name.ends_with("_FOUND")).take(8).collect()
+    names.filter(|name| !name.starts_with("ERR_") && !name.ends_with("_FOUND") && !name.ends_with("_FILE")).take(8).collect()
 }
 
 async fn list_once(

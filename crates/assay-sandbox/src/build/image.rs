@@ -8,6 +8,7 @@ use assay_core::{
 use assay_probe::sources::oci::Image;
 use bytes::Bytes;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::{Built, Failure, inference, owned, tree::Tree};
 use crate::{
@@ -43,7 +44,7 @@ pub(crate) async fn pull(session: &Session<'_>, image: &Image) -> Result<Built, 
     record(session, &format!("FROM {image}\n"), RecipeOrigin::Image);
     // `FROM` would run the image's ONBUILD steps.
     let dockerfile = format!("FROM scratch\nCOPY --from={image} / /\n");
-    let arguments = owned([&image.to_string(), "--file", "-", "/scratch/work"]);
+    let arguments = owned([&image.to_string(), "--file", "/tmp/piped", "/scratch/work"]);
     run_buildah(session, &format!("buildah pull {image}"), arguments, dockerfile.into()).await
 }
 
@@ -77,10 +78,16 @@ async fn run_buildah(
 ) -> Result<Built, Failure> {
     let ended = session.step(Phase::Image, shown, &session.machine.image_build(arguments), input).await;
     if !ended.succeeded() {
-        return Err(Failure::of_step(session, shown, &ended));
+        let mut failure = Failure::of_step(session, shown, &ended);
+        // Outside a step of the Dockerfile's own, the cause may be a feature that only Docker has.
+        if failure.outcome == Outcome::BuildFailed && !ended.said.contains("subprocess exited with status") {
+            failure.outcome = Outcome::Unmet;
+        }
+        return Err(failure);
     }
-    let config =
-        session.ask_outside(r#"cat /scratch/image/config.json"#, &[]).await.and_then(|text| json::parse(&text).ok());
+    let inspected = session.ask_outside("cat /scratch/image/config.json", &[]).await.unwrap_or_default();
+    let inspected: Value = json::parse(&inspected).unwrap_or_default();
+    let config = ImageConfig::deserialize(&inspected["OCIv1"]["config"]).ok();
     let ImageConfig { env, entrypoint, cmd, working_dir } =
         config.ok_or_else(|| Failure::new(Outcome::OurFailure, "Its image's config could not be read."))?;
     if entrypoint.is_empty() && cmd.is_empty() {

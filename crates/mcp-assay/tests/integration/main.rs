@@ -9,6 +9,8 @@ mod proxying;
 mod quality;
 mod real_data;
 mod real_quality;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod scanning;
 mod security;
 mod settings;
