@@ -29,6 +29,8 @@ pub struct Package {
     pub weekly_downloads: u64,
     /// The GitHub `owner/name` in its provenance attestation.
     pub built_from: Option<String>,
+    /// On npm, the account that published it.
+    pub publisher: Option<String>,
 }
 
 /// What a package's one version holds.
@@ -109,6 +111,7 @@ impl Packages {
                 let envelope = json!({ "payload": BASE64_STANDARD.encode(statement.to_string()) });
                 Reply::json(json!({ "attestations": [{ "bundle": { "dsseEnvelope": envelope } }] }))
             }
+            ["npm", name, _] => Reply::json(json!({ "_npmUser": { "name": self.get("npm", name)?.publisher? } })),
             ["npm-downloads", "downloads", "point", "last-week", name @ ..] => self.npm_downloads(&name.join("/"))?,
             ["python", "pypi", name, version @ .., "json"] => {
                 let package =

@@ -47,10 +47,10 @@ pub(crate) async fn list(
     let (mut start, mut retries) = (start.clone(), 0);
     loop {
         let (outcome, ended) = list_once(session, built, &start, config, net).await;
-        let has_exited =
-            outcome.report.reason == Some(Reason::Exited) && outcome.listing.is_none() && ended.cap.is_none();
+        let may_lack_settings =
+            matches!(outcome.report.reason, Some(Reason::Exited | Reason::ListingFailed)) && ended.cap.is_none();
         let count = start.variables.len();
-        for name in variables_named_in(&ended.said).into_iter().filter(|_| has_exited) {
+        for name in variables_named_in(&ended.said).into_iter().filter(|_| may_lack_settings) {
             if start.variables.iter().chain(&built.job.variables).all(|(known, _)| known != name) {
                 start.set(name, &placeholder(name));
             }
@@ -72,7 +72,10 @@ fn variables_named_in(said: &str) -> BTreeSet<&str> {
     // The names may follow as a list.
     let asking = lines.iter().enumerate().filter(|(_, line)| asks(line)).flat_map(|(at, _)| lines[at..].iter().take(4));
     let names = asking.flat_map(|line| NAME.find_iter(line)).map(|name| name.as_str());
-    names.filter(|name| !name.starts_with("ERR_") && !name.ends_with("_FOUND") && !name.ends_with("_FILE")).take(8).collect()
+    names
+        .filter(|name| !name.starts_with("ERR_") && !name.ends_with("_FOUND") && !name.ends_with("_FILE"))
+        .take(8)
+        .collect()
 }
 
 async fn list_once(

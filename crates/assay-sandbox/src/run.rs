@@ -243,7 +243,7 @@ impl Running<'_> {
         let Report { reason, detail, .. } = &listing.report;
         let cause = reason.map_or("it asks for a sign-in", Reason::meaning);
         let unlisted = Failure::new(
-            Outcome::Unlisted,
+            if ended.said.to_lowercase().contains("requires node") { Outcome::Unmet } else { Outcome::Unlisted },
             format!("It gave no listing: {cause}{}.", detail.as_ref().map(|it| format!(" ({it})")).unwrap_or_default()),
         );
         let (failure, setback) = match (trouble, built.setback.clone()) {

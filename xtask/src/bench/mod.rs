@@ -1,10 +1,11 @@
 //! `cargo xtask bench`: every figure in docs/performance.md, in one run. It needs Linux, GNU time and npm,
-//! and for `scan` and `quality` Python 3.12 or later.
+//! and for `scan` and `quality` Python 3.12 or later. `sandbox` needs what `assay doctor` names.
 
 mod census;
 mod pages;
 mod process;
 mod quality;
+mod sandbox;
 mod scanners;
 mod typosquats;
 mod versus_sdk;
@@ -17,7 +18,7 @@ pub(crate) struct Arguments {
     #[arg(long, default_value = "1")]
     scale: f64,
     /// Run only one part
-    #[arg(long, value_parser = ["sdk", "census", "scan", "quality"])]
+    #[arg(long, value_parser = ["sdk", "census", "scan", "quality", "sandbox"])]
     only: Option<String>,
 }
 
@@ -34,6 +35,9 @@ pub(crate) async fn run(Arguments { scale, only }: Arguments) -> anyhow::Result<
     }
     if runs("quality") {
         quality::run(scaled(250_000))?;
+    }
+    if runs("sandbox") {
+        sandbox::run(&assay)?;
     }
     if runs("census") {
         census::run(&assay, scaled(45_000), scaled(16_000)).await?;

@@ -74,8 +74,15 @@ impl Population {
         if let Some((key, weekly_downloads)) = &demo.package {
             let (registry, name) = key.split_once(':').unwrap_or_default();
             fields.push(("packages", json!([{ "registryType": registry, "identifier": name, "version": latest.0 }])));
-            self.packages
-                .add(key, Package { version: latest.0.clone(), weekly_downloads: *weekly_downloads, built_from: None });
+            self.packages.add(
+                key,
+                Package {
+                    version: latest.0.clone(),
+                    weekly_downloads: *weekly_downloads,
+                    built_from: None,
+                    publisher: None,
+                },
+            );
         }
         if let Some(DemoRepository { path, stars, license, archived, names_server }) = &demo.repository {
             fields.push(("repository", json!({ "url": format!("https://github.com/{path}"), "source": "github" })));

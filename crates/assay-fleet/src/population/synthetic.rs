@@ -128,6 +128,7 @@ impl Population {
                     version: "1.0.0".to_owned(),
                     weekly_downloads: skewed(&mut random, 50_000),
                     built_from: None,
+                    publisher: None,
                 };
                 population.packages.add(&format!("{registry}:{own_name}"), package);
             }

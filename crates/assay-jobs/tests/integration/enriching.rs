@@ -21,6 +21,8 @@ assay_fleet::on_both_engines!(
     only_the_servers_that_a_repository_is_tied_to_share_its_stars,
     a_failed_fetch_keeps_the_last_value_with_its_date,
     packages_give_downloads_versions_and_provenance,
+    a_new_owner_or_publisher_is_an_event_and_a_new_name_is_none,
+    builds_are_claimed_once_and_a_push_makes_only_its_own_due,
 );
 
 fn claim(world: &World, name: &str, path: &str) {
@@ -184,7 +186,12 @@ async fn packages_give_downloads_versions_and_provenance(url: String) {
     {
         world.packages.add(
             key,
-            Package { version: "2.0.0".into(), weekly_downloads: 1200, built_from: built_from.map(Into::into) },
+            Package {
+                version: "2.0.0".into(),
+                weekly_downloads: 1200,
+                built_from: built_from.map(Into::into),
+                publisher: None,
+            },
         );
     }
     world.sync().await;
@@ -209,4 +216,54 @@ async fn packages_give_downloads_versions_and_provenance(url: String) {
         "PyPI Stats is asked once a day"
     );
     assert_eq!(world.package_api.count(|request| request.header("if-none-match").is_some()), 3);
+}
+
+async fn a_new_owner_or_publisher_is_an_event_and_a_new_name_is_none(url: String) {
+    let world = with_repositories(&url, 1, true).await;
+    let package = json!([{ "registryType": "npm", "identifier": "tides" }]);
+    world.registry.publish(&with_field(record("com.example/tides", "1", days_ago(9)), "packages", package));
+    world.sync().await;
+    for (full_name, publisher) in
+        [("team/s0", Some("first")), ("Team/renamed", Some("first")), ("other/s0", Some("second")), ("other/s0", None)]
+    {
+        world.github.state().repositories[0] = Some(repository(full_name, 1));
+        let publisher = publisher.map(str::to_owned);
+        world.packages.add(
+            "npm:tides",
+            Package {
+                version: format!("1.0.0-{}", publisher.as_deref().unwrap_or("unsaid")),
+                publisher,
+                ..Package::default()
+            },
+        );
+        ask_github(&world).await;
+        enrich::enrich(&world.context, Source::Npm, Scope::All).await.unwrap();
+    }
+    let events = world.read().await.events(&Default::default(), 9).await.unwrap();
+    let changes = events.iter().filter(|event| event.happening.kind() == "maintainer");
+    assert_eq!(
+        Vec::from_iter(changes.map(|it| it.happening.detail())),
+        ["tides: first → second.", "team/s0: Team → other."]
+    );
+}
+
+async fn builds_are_claimed_once_and_a_push_makes_only_its_own_due(url: String) {
+    let world = with_repositories(&url, 11, true).await;
+    ask_github(&world).await;
+    let (most_starred, pushed) = (world.server("io.github.team/s10").await, world.server("io.github.team/s1").await);
+    let (mut session, now) = (world.context.store.write().await.unwrap(), days_ago(0));
+    let due = session.due_builds(now, 99).await.unwrap();
+    assert_eq!((due.len(), due[0].1), (11, most_starred.id));
+    for (build, _) in due {
+        assert!(session.claim_build(build, now, days_ago(-1)).await.unwrap());
+        assert!(
+            !session.claim_build(build, now, days_ago(-1)).await.unwrap() && !session.is_due(build, now).await.unwrap()
+        );
+    }
+    assert_eq!(session.note_push(pushed.evidence.profile.repository.as_ref().unwrap()).await.unwrap(), 1);
+    assert_eq!(session.due_builds(now, 99).await.unwrap()[0].1, pushed.id);
+    for body in [pushed.record, most_starred.record] {
+        session.put_run(pushed.record, now, body).await.unwrap();
+        assert_eq!(session.run_with_key(pushed.record).await.unwrap().unwrap().1, body);
+    }
 }

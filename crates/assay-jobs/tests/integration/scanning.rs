@@ -160,9 +160,10 @@ async fn the_rescan_dates_each_scan_and_compares_names_with_the_popular_ones(url
         ("example.b/copy", "harbuortides", 5),
         ("example.c/popular", "tavilly-mcp", 50_000),
     ] {
-        world
-            .packages
-            .add(&format!("npm:{package}"), Package { version: "1.0.0".into(), weekly_downloads, built_from: None });
+        world.packages.add(
+            &format!("npm:{package}"),
+            Package { version: "1.0.0".into(), weekly_downloads, built_from: None, publisher: None },
+        );
         publish_package(&world, server, "npm", package);
     }
     world.sync().await;

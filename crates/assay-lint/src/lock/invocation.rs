@@ -91,7 +91,9 @@ impl Invocation {
         let Route::Command { words, environment, .. } = Self::of(entry, line, &variables).ok()?.route else {
             return None;
         };
-        let (package, mut start) = plain_package(&words)?;
+        // Beside further requirements, uv may settle on another version than the registry's latest.
+        let (package, mut start) =
+            plain_package(&words).filter(|(package, start)| package.is_exact || start.with.is_empty())?;
         for (name, value) in &environment {
             start.set(name, value);
             start.variables.iter().find(|(known, _)| known == name)?;

@@ -49,7 +49,7 @@ const UNMET_NEEDS: [&str; 16] = [
     "requires a different python",
     "matching platform tag",
     "matching python abi tag",
-    "gyp err! find",
+    "gyp err!",
     "gcc' failed: no such file",
     "g++' failed: no such file",
     "rust compiler",

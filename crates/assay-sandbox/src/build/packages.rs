@@ -80,11 +80,14 @@ pub(crate) async fn npm(session: &Session<'_>, name: &str, version: &str, start:
     let answer = installing.ask(SURVEY, format!("{folder}/package.json")).await?;
     let (status, manifest) = answer.split_once('\n').unwrap_or_default();
     let manifest: Value = json::parse(manifest.trim_start_matches('\u{feff}')).unwrap_or_default();
-    let setback = match status {
-        "0" => {
+    // The lock file repeats what the registry says, which the archive may belie.
+    let has_scripts =
+        status == "0" || ["preinstall", "install", "postinstall"].iter().any(|it| manifest["scripts"][it].is_string());
+    let setback = match has_scripts {
+        true => {
             installing.run(Step::new(Phase::Install, APP, "npm rebuild --foreground-scripts").optional()).await.err()
         }
-        _ => None,
+        false => None,
     };
     if let Some(failure) = setback.clone().filter(|it| it.cap.is_some()) {
         return Err(failure);

@@ -61,6 +61,8 @@ impl Step {
             ("UV_CACHE_DIR", "/app/cache"),
             ("UV_PYTHON_DOWNLOADS", "never"),
             ("UV_NO_PROGRESS", "1"),
+            // Or npm would fetch Node's headers for every native module.
+            ("npm_config_nodedir", "/usr"),
             ("NO_COLOR", "1"),
         ];
         let mut variables = [session.variables(is_traced), session.proxy.variables(false)].concat();

@@ -173,7 +173,9 @@ impl Sinkhole {
     async fn read(&self, phase: Phase, sent: Sent, mut stream: BufReader<impl AsyncRead + AsyncWrite + Unpin>) {
         let is_registry = phase != Phase::Start && self.proxy.knows(&sent.host);
         let first = self.peek(&mut stream).await;
-        if !(is_registry && first.is_empty()) && !METHODS.iter().any(|method| first.starts_with(method.as_bytes())) {
+        let is_http =
+            (is_registry && first.is_empty()) || METHODS.iter().any(|method| first.starts_with(method.as_bytes()));
+        if !is_http {
             let (_turn, mut body) = (self.readers.acquire().await, Vec::new());
             while body.len() < LARGEST_BODY
                 && matches!(timeout(self.silence, stream.read_buf(&mut body)).await, Ok(Ok(1..)))

@@ -83,7 +83,12 @@ fn stand_in(ending: &str) -> String {
 }
 
 fn behaviour_findings(report: &Value) -> Vec<&Value> {
-    report["findings"].as_array().unwrap().iter().filter(|finding| rules::find(finding["rule"].as_str().unwrap()).unwrap().layer == Layer::Behaviour).collect()
+    report["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|finding| rules::find(finding["rule"].as_str().unwrap()).unwrap().layer == Layer::Behaviour)
+        .collect()
 }
 
 fn categories(report: &Value) -> Vec<&str> {
