@@ -222,7 +222,7 @@ async fn a_new_owner_or_publisher_is_an_event_and_a_new_name_is_none(url: String
     let world = with_repositories(&url, 1, true).await;
     let package = json!([{ "registryType": "npm", "identifier": "tides" }]);
     world.registry.publish(&with_field(record("com.example/tides", "1", days_ago(9)), "packages", package));
-    world.sync().await;
+    world.full_sync().await;
     for (full_name, publisher) in
         [("team/s0", Some("first")), ("Team/renamed", Some("first")), ("other/s0", Some("second")), ("other/s0", None)]
     {

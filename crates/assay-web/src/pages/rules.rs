@@ -25,6 +25,7 @@ pub(super) async fn catalog(State(site): State<Site>) -> Result<Response, Proble
         ("Configs and records", Layer::Config),
         ("Text that a model reads", Layer::Surface),
         ("Published source", Layer::Source),
+        ("Behaviour in the sandbox", Layer::Behaviour),
     ];
     let layers = layers.map(|(title, layer)| (title, rules::all().filter(|rule| rule.layer == layer).collect()));
     render(&Catalog { frame: Frame::new(&site, "Rules", "/rules"), layers: layers.into() })
