@@ -9,7 +9,7 @@ nft 'table ip sink { chain out { type nat hook output priority -100;
   meta l4proto tcp redirect to :15001; meta l4proto udp redirect to :15002; }; }' &
 rules=$!
 cd /scratch
-mkdir app work tmp shm home image proc
+mkdir app app/src work tmp shm home image proc
 tar -x --no-same-owner
 chown -R "$1:$1" app work tmp shm home image
 # The kernel gives a nested sandbox its own /proc only while one is mounted whole.

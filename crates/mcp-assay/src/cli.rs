@@ -103,7 +103,7 @@ pub(crate) enum Command {
 #[derive(Args)]
 pub(crate) struct CheckArguments {
     /// An endpoint's URL, a saved tools/list file, a registry name, npm:NAME[@V], pypi:NAME[==V], oci:IMAGE,
-    /// git:URL[#REVISION][:FOLDER], or a folder
+    /// git:URL[#REVISION[:FOLDER]], or a folder
     #[arg(required_unless_present = "command", conflicts_with = "command")]
     pub(crate) target: Option<String>,
     /// A stdio server to start, with your own rights

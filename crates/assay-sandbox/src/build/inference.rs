@@ -98,7 +98,9 @@ fn node(tree: &Tree, program: Option<&str>) -> Result<Option<Recipe>, Failure> {
         ];
         steps.extend(workspace.map(|_| step(&root, "npm run build --workspaces --if-present").optional()));
         let script = ["build", "prepare"].into_iter().find(|name| manifest["scripts"][name].is_string());
-        steps.extend(script.map(|name| Step { may_fail: !has_build, ..step(&folder, "npm run").with(owned([name])) }));
+        // What it would make may be there already.
+        let may_fail = !has_build || file.as_ref().is_some_and(exists);
+        steps.extend(script.map(|name| Step { may_fail, ..step(&folder, "npm run").with(owned([name])) }));
         steps
     };
     let command = match file.map(|file| format!("./{}", file.trim_start_matches("./"))) {
@@ -171,7 +173,7 @@ fn python_entry(tree: &Tree) -> Option<&str> {
 }
 
 pub(crate) async fn unpack(session: &Session<'_>, tree: &Tree) -> Result<(), Failure> {
-    let step = Step::new(Phase::Fetch, APP, "tar --extract --no-same-owner --one-top-level=src");
+    let step = Step::new(Phase::Fetch, SOURCE, "tar --extract --no-same-owner");
     let ended = step.run_with(session, tree.archive.clone()).await;
     if ended.succeeded() {
         Ok(())

@@ -63,6 +63,9 @@ impl Step {
             ("UV_NO_PROGRESS", "1"),
             // Or npm would fetch Node's headers for every native module.
             ("npm_config_nodedir", "/usr"),
+            // Or pnpm would try a write in every folder from the root down, and fetch another pnpm.
+            ("npm_config_store_dir", "/app/cache/pnpm"),
+            ("npm_config_manage_package_manager_versions", "false"),
             ("NO_COLOR", "1"),
         ];
         let mut variables = [session.variables(is_traced), session.proxy.variables(false)].concat();

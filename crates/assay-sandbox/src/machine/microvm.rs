@@ -32,7 +32,16 @@ pub(super) fn launch(root: &Root, caps: Caps, has_kvm: bool) -> Result<Launch, U
     let megabytes = (caps.memory_bytes + caps.disk_bytes + OVERHEAD_BYTES) >> 20;
     let mut parameters =
         format!("root=/dev/vda ro init={} quiet reboot=t panic=-1 assay_disk={}", root::INIT, caps.disk_bytes);
-    let mut command = Command::new(doctor::QEMU.find()?);
+    let qemu = doctor::QEMU.find()?;
+    // QEMU would outlive an Assay that is killed.
+    let mut command = which::which("setpriv").map_or_else(
+        |_| Command::new(&qemu),
+        |setpriv| {
+            let mut command = Command::new(setpriv);
+            command.arg("--pdeathsig=KILL").arg(&qemu);
+            command
+        },
+    );
     command.current_dir(root.guest()).args(["-M", "microvm,rtc=on", "-m", &megabytes.to_string()]);
     if has_kvm {
         command.args(["-accel", "kvm", "-cpu", "host", "-smp", "2"]);

@@ -49,7 +49,7 @@ async fn any_commit_and_folder_of_a_repository_is_built_by_inference() {
 async fn a_model_repairs_a_recipe_a_bounded_number_of_times() {
     let bench = Bench::new().await;
     bench.assay.write("project/package.json", r#"{"main": "out.cjs", "scripts": {"build": "exit 7"}}"#);
-    bench.assay.write("project/real.cjs", stand_in("cjs"));
+    bench.assay.write("project/src/real.cjs", stand_in("cjs"));
     let with_model = async |answer: fn(&str) -> Reply, code| {
         let server =
             Server::start(move |request| answer(request.json["messages"][1]["content"].as_str().unwrap())).await;
@@ -58,7 +58,7 @@ async fn a_model_repairs_a_recipe_a_bounded_number_of_times() {
         let asked = server.requests().iter().filter(|it| it.json.to_string().contains("A recipe failed")).count();
         (report["behaviour"]["outcome"].clone(), report["behaviour"]["recipe_origin"].clone(), asked)
     };
-    let mended = with_model(|_| model::completion(json!({ "steps": [], "start": ["node", "real.cjs"] })), 0).await;
+    let mended = with_model(|_| model::completion(json!({ "steps": [], "start": ["node", "src/real.cjs"] })), 0).await;
     assert_eq!(mended, (json!("listed"), json!("repaired"), 1));
     let futile = |question: &str| {
         model::completion(json!({ "steps": [["npm", "run", format!("a{}", question.len())]], "start": ["node"] }))
