@@ -20,11 +20,13 @@ pub async fn pypi_index() -> Option<Url> {
         return Some(url);
     }
     for pip in ["pip3", "pip"] {
-        if let Some(url) = output(pip, &["config", "get", "global.index-url"]).await.as_deref().and_then(web_url) {
+        // With nothing configured, only pip's help says which index it would use. It is slow to start, so both are asked.
+        let (configured, help) =
+            tokio::join!(output(pip, &["config", "get", "global.index-url"]), output(pip, &["download", "--help"]));
+        if let Some(url) = configured.as_deref().and_then(web_url) {
             return Some(url);
         }
-        // With nothing configured, only pip's help says which index it would use.
-        if let Some(help) = output(pip, &["download", "--help"]).await {
+        if let Some(help) = help {
             let unwrapped: String = help.split_whitespace().collect();
             let (_, option) = unwrapped.split_once("-i,--index-url")?;
             return web_url(option.split_once("(default")?.1.split_once(')')?.0);
