@@ -10,6 +10,10 @@ pub const FULL_SYNC: TimeDelta = TimeDelta::days(1);
 pub const ENRICH: TimeDelta = TimeDelta::days(1);
 /// A repository or a moving tag is asked for new content this often, or every 6 hours for a wanted server.
 pub const BUILD_POLL: TimeDelta = TimeDelta::days(1);
+pub const TRUST_SNAPSHOT: TimeDelta = TimeDelta::days(1);
+pub const ADOPTION: TimeDelta = TimeDelta::weeks(1);
+/// After this, one `trust` snapshot a month and one `operators` snapshot a week are kept.
+pub const KEEP_EVERY_SNAPSHOT: TimeDelta = TimeDelta::days(90);
 pub const RESCAN: TimeDelta = TimeDelta::days(1);
 /// Ratings age by themselves, as evidence expires and thresholds pass.
 pub const RATE: TimeDelta = TimeDelta::hours(1);

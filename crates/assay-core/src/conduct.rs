@@ -24,6 +24,9 @@ pub struct Conduct {
     pub spoken: Vec<Finding>,
     /// The revision in which the latest complete listing was read.
     pub revision: Option<String>,
+    /// The last version that it served and then followed with a lower one, and that one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub went_back: Option<[String; 2]>,
     /// Changes whenever a transcript is worth keeping.
     gist: Option<Digest>,
     #[serde(skip_serializing_if = "Option::is_none")]

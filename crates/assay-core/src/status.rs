@@ -20,6 +20,7 @@ named_enum! {
         NpmArchives = "npm_archives",
         PyPiArchives = "pypi_archives",
         Sandbox = "sandbox",
+        Seals = "seals",
     }
 }
 
@@ -37,6 +38,7 @@ impl Source {
             Self::NpmArchives => "npm source",
             Self::PyPiArchives => "PyPI source",
             Self::Sandbox => "Sandbox runs",
+            Self::Seals => "Sealed boards",
         }
     }
 }

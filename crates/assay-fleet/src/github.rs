@@ -15,6 +15,7 @@ use crate::http::{Reply, Request};
 pub struct Repository {
     pub full_name: String,
     pub stars: u64,
+    pub forks: u64,
     pub license: Option<String>,
     pub homepage: Option<String>,
     pub archived: bool,
@@ -109,7 +110,7 @@ impl State {
             Reply::json(json!({
                 "id": id, "node_id": format!("R_{id}"), "full_name": repository.full_name, "private": false,
                 "description": null, "homepage": repository.homepage, "fork": repository.fork, "archived": repository.archived,
-                "stargazers_count": repository.stars, "watchers_count": repository.stars, "forks_count": 0, "forks": 0,
+                "stargazers_count": repository.stars, "watchers_count": repository.stars, "forks_count": repository.forks,
                 "created_at": repository.created_at, "pushed_at": repository.pushed_at,
                 "license": repository.license.as_ref().map(|id| json!({ "spdx_id": id })),
             }))
@@ -148,7 +149,7 @@ fn node(id: usize, repository: &Repository, field: &str) -> Value {
     let mut node = json!({
         "databaseId": id, "id": format!("R_{id}"), "nameWithOwner": repository.full_name, "isPrivate": false,
         "description": null, "homepageUrl": repository.homepage, "isFork": repository.fork, "isArchived": repository.archived,
-        "stargazerCount": repository.stars, "forkCount": 0, "createdAt": repository.created_at, "pushedAt": repository.pushed_at,
+        "stargazerCount": repository.stars, "forkCount": repository.forks, "createdAt": repository.created_at, "pushedAt": repository.pushed_at,
         "licenseInfo": repository.license.as_ref().map(|id| json!({ "spdxId": id })),
     });
     if let Some((before, _)) = field.split_once(": object(expression: \"HEAD:server.json\")") {

@@ -1,4 +1,4 @@
-//! The npm registry, PyPI, and their download statistics, each under a path of its own.
+//! The npm registry, PyPI, their download statistics and Docker Hub's, each under a path of its own.
 
 use std::{
     collections::HashMap,
@@ -16,7 +16,8 @@ use crate::{
 };
 
 /// Each service's Assay option, and the path that stands in for it.
-pub const SERVICES: [(&str, &str); 4] = [
+pub const SERVICES: [(&str, &str); 5] = [
+    ("--docker-hub-url", "/hub"),
     ("--npm-registry", "/npm/"),
     ("--npm-downloads-url", "/npm-downloads"),
     ("--pypi-index", "/python/simple/"),
@@ -112,6 +113,9 @@ impl Packages {
                 Reply::json(json!({ "attestations": [{ "bundle": { "dsseEnvelope": envelope } }] }))
             }
             ["npm", name, _] => Reply::json(json!({ "_npmUser": { "name": self.get("npm", name)?.publisher? } })),
+            ["hub", "v2", "repositories", owner, name, ..] => {
+                Reply::json(json!({ "pull_count": self.get("oci", &format!("{owner}/{name}"))?.weekly_downloads }))
+            }
             ["npm-downloads", "downloads", "point", "last-week", name @ ..] => self.npm_downloads(&name.join("/"))?,
             ["python", "pypi", name, version @ .., "json"] => {
                 let package =

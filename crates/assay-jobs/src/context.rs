@@ -12,7 +12,7 @@ use assay_probe::{
 use assay_store::{Result, Store};
 use url::Url;
 
-use crate::{Packages, Sandboxing, Workshop, alerts::Alerts};
+use crate::{Packages, Sandboxing, Workshop, alerts::Alerts, sealing::Sealing};
 
 #[derive(Debug, Clone)]
 pub enum RegistrySource {
@@ -56,6 +56,7 @@ pub struct Config {
     /// The model that judges tools beside the rules. Its budget is for a day.
     pub model: Option<model::Config>,
     pub sandboxing: Sandboxing,
+    pub sealing: Sealing,
 }
 
 impl Default for Config {
@@ -78,6 +79,7 @@ impl Default for Config {
             alerts: Alerts::default(),
             model: None,
             sandboxing: Sandboxing::default(),
+            sealing: Sealing::default(),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Assay's jobs: sync, sweep, enrich, scan, run in the sandbox, rate, judge, compare clients and alert.
+//! Assay's jobs: sync, sweep, enrich, scan, run in the sandbox, rate, judge, compare clients, alert and seal.
 //!
 //! Each is a plain function that can be run again at any time. The one-shot commands call them
 //! directly; [`run_worker`] calls them on a schedule.
@@ -9,6 +9,7 @@ pub mod alerts;
 pub mod cloaking;
 mod context;
 pub mod enrich;
+pub mod exchange;
 pub mod judging;
 mod packages;
 mod queue;
@@ -16,6 +17,7 @@ pub mod rating;
 pub mod sandboxing;
 pub mod scanning;
 mod schedule;
+pub mod sealing;
 pub mod sweep;
 pub mod sync;
 mod targets;

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     Context, Queue, QueueError, Scope, alerts, cloaking, enrich, judging,
     queue::{Running, Turn},
-    rating, sandboxing, scanning, sweep, sync,
+    rating, sandboxing, scanning, sealing, sweep, sync,
 };
 
 const TICK: Duration = Duration::from_millis(500);
@@ -28,6 +28,9 @@ const ALERT_PAUSE: TimeDelta = TimeDelta::seconds(3);
 const MODEL_RECHECK: TimeDelta = TimeDelta::seconds(10);
 /// After the model was away, or its budget spent.
 const MODEL_PAUSE: TimeDelta = TimeDelta::minutes(30);
+const SEAL_RECHECK: TimeDelta = TimeDelta::seconds(10);
+/// After a snapshot was not published.
+const SEAL_PAUSE: TimeDelta = TimeDelta::hours(1);
 
 #[derive(Debug, Clone, Copy)]
 enum Job {
@@ -40,14 +43,25 @@ enum Job {
     Alert,
     Judge,
     Sandbox,
+    Seal,
 }
 
 impl Job {
     fn all() -> impl Iterator<Item = Self> {
         let enriching = enrich::SOURCES.into_iter().chain(enrich::RULE_SOURCES).map(Self::Enrich);
-        [Self::Sync, Self::Probe, Self::Rate, Self::Rescan, Self::Cloaking, Self::Alert, Self::Judge, Self::Sandbox]
-            .into_iter()
-            .chain(enriching)
+        [
+            Self::Sync,
+            Self::Probe,
+            Self::Rate,
+            Self::Rescan,
+            Self::Cloaking,
+            Self::Alert,
+            Self::Judge,
+            Self::Sandbox,
+            Self::Seal,
+        ]
+        .into_iter()
+        .chain(enriching)
     }
 
     fn name(self) -> &'static str {
@@ -60,6 +74,7 @@ impl Job {
             Self::Alert => "alert",
             Self::Judge => "judge",
             Self::Sandbox => "sandbox",
+            Self::Seal => "seal",
             Self::Enrich(source) => source.as_str(),
         }
     }
@@ -80,6 +95,7 @@ impl Job {
             Self::Judge => return Ok(context.config.model.is_some()),
             Self::Sandbox if !context.config.sandboxing.is_scheduled => return Ok(false),
             Self::Sandbox => Some(SubjectKind::Build),
+            Self::Seal => return Ok(context.config.sealing.key_file.is_some()),
             Self::Sync | Self::Rate | Self::Rescan => None,
         };
         match kind {
@@ -125,6 +141,13 @@ impl Job {
                 match sandboxing::run_due(context, Scope::Due, &|doing| tracing::debug!("{doing}")).await?.problem {
                     Some(_) => cadence::NETWORK_RETRY,
                     None => TimeDelta::zero(),
+                }
+            }
+            Self::Seal => {
+                if sealing::seal_due(context).await? {
+                    SEAL_RECHECK
+                } else {
+                    SEAL_PAUSE
                 }
             }
             Self::Enrich(source) => {

@@ -46,10 +46,26 @@ impl Session {
 
     /// These servers with their evidence as of `now`, in the order of their ids.
     pub async fn servers(&mut self, ids: &[Id], now: Time) -> Result<Vec<Server>> {
+        self.load_servers(ids, now, true).await
+    }
+
+    /// The same, but without what only the security rules need, which is most of the bytes.
+    pub async fn servers_for_boards(&mut self, ids: &[Id], now: Time) -> Result<Vec<Server>> {
+        self.load_servers(ids, now, false).await
+    }
+
+    async fn load_servers(&mut self, ids: &[Id], now: Time, is_examined: bool) -> Result<Vec<Server>> {
+        let (columns, joins, kinds) = match is_examined {
+            true => ("scan, told", "LEFT JOIN scans ON scans.server_id = id LEFT JOIN told ON told.server_id = id", ""),
+            false => (
+                "CAST(NULL AS TEXT), CAST(NULL AS TEXT)",
+                "",
+                "AND kind NOT IN ('advisories', 'npm_release', 'pypi_release')",
+            ),
+        };
         let sql = format!(
-            "SELECT id, slug, is_private, wanted_until, record, profile, repository_id, indexed, quality, quality_basis, scan, told, {}
-             FROM servers JOIN profiles ON profiles.server_id = id LEFT JOIN scans ON scans.server_id = id
-                 LEFT JOIN told ON told.server_id = id WHERE id IN ({{}})",
+            "SELECT id, slug, is_private, wanted_until, record, profile, repository_id, indexed, quality, quality_basis, {columns}, {}
+             FROM servers JOIN profiles ON profiles.server_id = id {joins} WHERE id IN ({{}})",
             Rating::COLUMNS
         );
         let servers = self.select_for_keys(&sql, args![], ids, |row| {
@@ -75,10 +91,12 @@ impl Session {
         servers.sort_by_key(|server| server.id);
         servers.dedup_by_key(|server| server.id);
 
-        let sql = "SELECT server_id, kind, name, summary, conduct FROM links JOIN subjects ON id = links.subject_id
+        let sql = format!(
+            "SELECT server_id, kind, name, summary, conduct FROM links JOIN subjects ON id = links.subject_id
                    LEFT JOIN conduct ON conduct.subject_id = id
-                   WHERE summary IS NOT NULL AND server_id IN ({})";
-        let summaries = self.select_for_keys(sql, args![], ids, |row| {
+                   WHERE summary IS NOT NULL {kinds} AND server_id IN ({{}})"
+        );
+        let summaries = self.select_for_keys(&sql, args![], ids, |row| {
             Ok((row.get::<Id>()?, row.named()?, row.get::<String>()?, row.get::<String>()?, row.maybe_json()?))
         });
         for (id, kind, name, summary, conduct) in summaries.await? {
@@ -87,7 +105,7 @@ impl Session {
             }
         }
 
-        for (id, at, drifted) in self.alarms(ids, now - EVIDENCE_LIFETIME).await? {
+        for (id, at, drifted) in self.alarms(if is_examined { ids } else { &[] }, now - EVIDENCE_LIFETIME).await? {
             if let Ok(index) = servers.binary_search_by_key(&id, |server| server.id) {
                 servers[index].examination.alarms.push((at, drifted));
             }

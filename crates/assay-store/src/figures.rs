@@ -101,8 +101,10 @@ impl Session {
     pub async fn all_progress(&mut self, now: Time) -> Result<Vec<Progress>> {
         let mut all = Vec::new();
         for &source in Source::ALL {
-            // The sandbox is off unless it is turned on.
-            if source != Source::Sandbox || self.status(source).await? != SourceStatus::default() {
+            // These have nothing to say until they have run.
+            if !matches!(source, Source::Sandbox | Source::Seals)
+                || self.status(source).await? != SourceStatus::default()
+            {
                 all.push(self.progress(source, now).await?);
             }
         }

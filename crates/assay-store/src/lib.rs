@@ -4,11 +4,13 @@
 //! concern to it.
 
 mod bodies;
+mod census;
 mod conduct;
 mod deliveries;
 mod error;
 mod events;
 mod evidence;
+mod exchange;
 mod figures;
 mod listing;
 mod migrations;
@@ -20,6 +22,7 @@ mod ratings;
 mod runs;
 mod scans;
 mod schedule;
+mod seals;
 mod search;
 mod servers;
 mod session;
@@ -32,6 +35,7 @@ pub use conduct::{KeptTranscript, SeenSurface};
 pub use error::{Error, Result};
 pub use events::EventFilter;
 pub use evidence::Server;
+pub use exchange::{Import, Summarised};
 pub use figures::{Figures, Progress};
 pub use listing::{Cursor, Filter, Kind, Page, Row, Sort};
 pub use observations::{NewObservation, Observation};
@@ -39,6 +43,7 @@ pub use open::{Location, Store};
 pub use qualities::{QualityFigures, QualityStep, QualityUpdate};
 pub use ratings::{Rating, RatingEvent};
 pub use scans::{Lookalike, Popular};
+pub use seals::{Entry, Mark};
 pub use search::{SearchEntry, Terms};
 pub use servers::Settled;
 pub use session::Session;

@@ -17,6 +17,7 @@ const STEPS: &[(&str, &str, &str)] = &[
     ("history", include_str!("../migrations/0004_history.sql"), include_str!("../migrations/0004_history.sql")),
     ("quality", include_str!("../migrations/0005_quality.sql"), include_str!("../migrations/0005_quality.sql")),
     ("sandbox", include_str!("../migrations/0006_sandbox.sql"), include_str!("../migrations/0006_sandbox.sql")),
+    ("seals", include_str!("../migrations/0007_seals.sql"), include_str!("../migrations/0007_seals.sql")),
 ];
 
 /// The version of a database that is up to date.

@@ -1,8 +1,12 @@
 //! The append-only log of what was seen.
 
 use assay_core::{Digest, Time};
+use serde::{Deserialize, Serialize};
 
-use crate::{Id, Result, Session, SubjectKind, session::args};
+use crate::{
+    Id, Result, Session, SubjectKind,
+    session::{Columns, args},
+};
 
 #[derive(Debug, Clone)]
 pub struct NewObservation {
@@ -15,9 +19,11 @@ pub struct NewObservation {
     pub surface: Option<Digest>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Observation {
+    #[serde(skip)]
+    pub id: Id,
     pub kind: SubjectKind,
     pub subject: String,
     pub at: Time,
@@ -30,6 +36,22 @@ pub struct Observation {
 /// A server's own record, and whatever it needs.
 const OF_SERVER: &str = "subject_id IN (SELECT subject_id FROM links WHERE server_id = ? UNION SELECT ?)";
 
+pub(crate) const SELECT: &str = "SELECT observations.id, kind, name, at, source, observations.outcome, body, surface
+                                 FROM observations JOIN subjects ON subjects.id = subject_id";
+
+pub(crate) fn read_observation(row: &mut Columns) -> Result<Observation> {
+    Ok(Observation {
+        id: row.get()?,
+        kind: row.named()?,
+        subject: row.get()?,
+        at: row.get()?,
+        source: row.maybe()?,
+        outcome: row.get()?,
+        body: row.maybe()?,
+        surface: row.maybe()?,
+    })
+}
+
 impl Session {
     pub async fn observe(&mut self, observations: Vec<NewObservation>) -> Result<()> {
         let sql = "INSERT INTO observations (subject_id, at, source, outcome, body, surface) VALUES {}";
@@ -39,23 +61,8 @@ impl Session {
 
     /// The newest observations that concern a server, newest first.
     pub async fn observations(&mut self, server: Id, limit: u32) -> Result<Vec<Observation>> {
-        let sql = format!(
-            "SELECT kind, name, at, source, observations.outcome, body, surface
-             FROM observations JOIN subjects ON subjects.id = subject_id
-             WHERE {OF_SERVER} ORDER BY at DESC, observations.id DESC LIMIT ?"
-        );
-        self.select(&sql, args![server, server, i64::from(limit)], |row| {
-            Ok(Observation {
-                kind: row.named()?,
-                subject: row.get()?,
-                at: row.get()?,
-                source: row.maybe()?,
-                outcome: row.get()?,
-                body: row.maybe()?,
-                surface: row.maybe()?,
-            })
-        })
-        .await
+        let sql = format!("{SELECT} WHERE {OF_SERVER} ORDER BY at DESC, observations.id DESC LIMIT ?");
+        self.select(&sql, args![server, server, i64::from(limit)], read_observation).await
     }
 
     /// The kind of the observation of `server` that has this body, if there is one.

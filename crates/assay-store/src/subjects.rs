@@ -64,6 +64,10 @@ impl SubjectKey {
         Self { kind, name: name.into(), chosen: false }
     }
 
+    pub fn endpoint_of(url: &str, origin: Origin) -> Self {
+        Self { chosen: origin == Origin::Added, ..Self::new(SubjectKind::Endpoint, url) }
+    }
+
     pub(crate) fn advisories_of(package: &PackageRef) -> Option<Self> {
         package.lookup().map(|(ecosystem, name)| Self::new(SubjectKind::Advisories, format!("{ecosystem}:{name}")))
     }
@@ -79,9 +83,7 @@ impl SubjectKey {
         if profile.status == Status::Deleted {
             return Vec::new();
         }
-        let chosen = profile.origin == Origin::Added;
-        let endpoints =
-            profile.endpoints.iter().map(|endpoint| Self { chosen, ..Self::new(SubjectKind::Endpoint, &endpoint.url) });
+        let endpoints = profile.endpoints.iter().map(|endpoint| Self::endpoint_of(&endpoint.url, profile.origin));
         let mut keys: Vec<_> = endpoints.collect();
         keys.extend(Artifact::all_of(profile).iter().map(|(name, _)| Self::build_of(name, &profile.name)));
         if !is_private {

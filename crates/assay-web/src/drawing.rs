@@ -16,6 +16,29 @@ pub(crate) fn percent(part: f64, whole: f64) -> f64 {
     if whole > 0.0 { (part / whole * 1000.0).round() / 10.0 } else { 0.0 }
 }
 
+/// One bar of a histogram, in percent of its box.
+pub(crate) struct Bin {
+    pub(crate) x: f64,
+    pub(crate) height: f64,
+    pub(crate) count: u64,
+}
+
+/// Of values from 0 to 1. Empty bins are left out, and any other is tall enough to see.
+pub(crate) fn histogram(values: impl Iterator<Item = f64>) -> Vec<Bin> {
+    const BINS: usize = 40;
+    let mut counts = [0; BINS];
+    values.for_each(|value| counts[((value * BINS as f64) as usize).min(BINS - 1)] += 1);
+    let tallest = counts.into_iter().max().unwrap_or(0) as f64;
+    let filled = counts.into_iter().enumerate().filter(|(_, count)| *count > 0);
+    filled
+        .map(|(index, count)| Bin {
+            x: percent(index as f64, BINS as f64),
+            height: percent(count as f64, tallest).max(1.5),
+            count,
+        })
+        .collect()
+}
+
 /// Six hours of an uptime strip.
 pub(crate) struct Slot {
     pub(crate) start: Time,

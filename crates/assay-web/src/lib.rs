@@ -4,10 +4,12 @@
 
 mod api;
 mod badge;
+mod boards;
 mod drawing;
 mod error;
 mod escape;
 mod feeds;
+mod log;
 mod middleware;
 mod pages;
 mod query;

@@ -43,6 +43,36 @@ pub(crate) struct ListQuery {
     pub(crate) cursor: String,
 }
 
+/// A page of a list that is held in memory.
+#[derive(Debug, Default, Deserialize, IntoParams)]
+#[serde(default)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct Paging {
+    /// 100 by default. More than 1,000 counts as 1,000.
+    #[param(value_type = Option<u32>, minimum = 1)]
+    limit: String,
+    /// The `next_cursor` of the page before.
+    cursor: String,
+}
+
+impl Paging {
+    pub(crate) fn limit(&self) -> Result<usize, Problem> {
+        Ok(parse::<std::num::NonZeroUsize>("limit", &self.limit)?.map_or(100, |limit| limit.get().min(1000)))
+    }
+
+    pub(crate) fn cursor(&self) -> Result<Option<usize>, Problem> {
+        parse("cursor", &self.cursor)
+    }
+
+    /// The page, and the cursor of the next.
+    pub(crate) fn cut<T>(&self, all: impl Iterator<Item = T>) -> Result<(Vec<T>, Option<String>), Problem> {
+        let (start, limit) = (self.cursor()?.unwrap_or(0), self.limit()?);
+        let mut rest = all.skip(start);
+        let page = rest.by_ref().take(limit).collect();
+        Ok((page, rest.next().map(|_| (start + limit).to_string())))
+    }
+}
+
 /// A query whose mistakes are answered as problems.
 pub(crate) struct Parameters<T>(pub(crate) T);
 

@@ -18,8 +18,9 @@ use url::Url;
 
 use crate::{
     api, badge,
+    boards::Boards,
     error::Problem,
-    feeds,
+    feeds, log,
     middleware::{self, Limiter},
     pages,
 };
@@ -64,6 +65,7 @@ pub(crate) struct Site {
     pub(crate) store: Store,
     pub(crate) config: Arc<Config>,
     pub(crate) limiter: Arc<Limiter>,
+    pub(crate) boards: Arc<Boards>,
 }
 
 impl Site {
@@ -122,11 +124,17 @@ pub async fn serve(
     config: Config,
     stop: impl Future<Output = ()> + Send + 'static,
 ) -> io::Result<()> {
-    let site = Site { store, limiter: Arc::new(Limiter::new(config.requests_per_second)), config: Arc::new(config) };
+    let site = Site {
+        store,
+        limiter: Arc::new(Limiter::new(config.requests_per_second)),
+        config: Arc::new(config),
+        boards: Arc::default(),
+    };
     let router = Router::new()
         .merge(pages::routes())
         .merge(api::routes())
         .merge(feeds::routes())
+        .merge(log::routes())
         .route("/servers/{slug}/badge.svg", get(badge::trust))
         .route("/servers/{slug}/quality.svg", get(badge::quality))
         .route("/healthz", get(async || "alive\n"))

@@ -63,11 +63,14 @@ pub(crate) enum Command {
         #[arg(long)]
         full: bool,
     },
-    /// Probe every remote endpoint now, record drift, and rate again
+    /// Probe every remote endpoint now, record drift, rate again, and take the operator census
     Sweep {
         /// Then list every live endpoint as a second client too
         #[arg(long)]
         cloaking: bool,
+        /// Do not seal a new operator board afterwards
+        #[arg(long)]
+        no_census: bool,
     },
     /// Fetch repository, package and advisory metadata now
     Enrich {
@@ -88,6 +91,23 @@ pub(crate) enum Command {
         #[arg(long, requires = "names")]
         again: bool,
     },
+    /// Compute, seal and publish a snapshot now
+    Seal {
+        /// trust, operators or adoption
+        kind: assay_seal::Kind,
+        /// Also write it to this file
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+    /// Recompute a sealed snapshot, and check its digest, proof and signature; offline
+    Verify(VerifyArguments),
+    /// Write the public data set as JSON Lines and CSV
+    Export {
+        /// A new or empty folder
+        folder: PathBuf,
+    },
+    /// Start an empty instance from another's export
+    Import { folder: PathBuf },
     /// Say what the sandbox can do on this machine, and what is missing
     Doctor(DoctorArguments),
     /// Track a server that no registry lists
@@ -137,6 +157,17 @@ pub(crate) struct CheckArguments {
     /// Which of a package's programs is the server [default: the one that is named like it]
     #[arg(long, value_name = "NAME", conflicts_with = "command")]
     pub(crate) program: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct VerifyArguments {
+    pub(crate) file: PathBuf,
+    /// The public key that must have signed it, or a file that holds it
+    #[arg(long, value_name = "KEY|FILE")]
+    pub(crate) key: Option<String>,
+    /// An earlier checkpoint or sealed snapshot, to prove that the log has only grown since
+    #[arg(long, alias = "checkpoint", value_name = "FILE")]
+    pub(crate) since: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -7,6 +7,7 @@ mod process;
 mod quality;
 mod sandbox;
 mod scanners;
+mod seals;
 mod typosquats;
 mod versus_sdk;
 
@@ -18,7 +19,7 @@ pub(crate) struct Arguments {
     #[arg(long, default_value = "1")]
     scale: f64,
     /// Run only one part
-    #[arg(long, value_parser = ["sdk", "census", "scan", "quality", "sandbox"])]
+    #[arg(long, value_parser = ["sdk", "census", "scan", "quality", "sandbox", "seals"])]
     only: Option<String>,
 }
 
@@ -38,6 +39,9 @@ pub(crate) async fn run(Arguments { scale, only }: Arguments) -> anyhow::Result<
     }
     if runs("sandbox") {
         sandbox::run(&assay)?;
+    }
+    if runs("seals") {
+        seals::run(&assay, scaled(45_000), scaled(16_000)).await?;
     }
     if runs("census") {
         census::run(&assay, scaled(45_000), scaled(16_000)).await?;

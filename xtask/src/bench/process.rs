@@ -46,7 +46,7 @@ impl Instance {
         let mut command = Command::new(words.next().expect("at least the binary"));
         command
             .args(words)
-            .arg(job)
+            .args(job.split(' '))
             .args(&self.arguments)
             .current_dir(self.folder.path())
             .env_clear()
@@ -73,7 +73,7 @@ impl Instance {
 
     /// A sweep, checked against what the fleet really is.
     pub(super) async fn sweep(&self, fleet: &Fleet) -> anyhow::Result<Measured> {
-        let measured = self.measure("sweep").await?;
+        let measured = self.measure("sweep --no-census").await?;
         for state in ["live", "sign_in", "down"] {
             let expected =
                 fleet.population.endpoints.iter().filter(|endpoint| endpoint.behaviour.state() == state).count();
@@ -84,6 +84,10 @@ impl Instance {
             );
         }
         Ok(measured)
+    }
+
+    pub(super) fn read(&self, file: &str) -> anyhow::Result<String> {
+        Ok(std::fs::read_to_string(self.folder.path().join(file))?)
     }
 
     pub(super) fn database_bytes(&self) -> anyhow::Result<u64> {

@@ -1,14 +1,18 @@
 //! The verdict and the ratings: pure functions of a server's evidence and a given time.
 
+pub mod adoption;
+mod decimal;
 mod evidence;
 mod examination;
 mod findings;
+pub mod operator;
 mod repository;
 pub mod security;
 mod sighting;
 pub mod trust;
 pub mod verdict;
 
+pub use decimal::Decimal;
 pub use evidence::{Citation, Evidence, PackageEvidence};
 pub use examination::{Examination, PackageExamination, Scan};
 pub use findings::{Audience, Findings};

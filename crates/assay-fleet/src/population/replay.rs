@@ -11,6 +11,7 @@ use super::{Behaviour, Population, draw_style};
 use crate::{
     github::Repository,
     mcp::{Mcp, Style},
+    packages::Package,
 };
 
 fn lines(folder: &Path, file: &str) -> anyhow::Result<Vec<Value>> {
@@ -34,7 +35,7 @@ impl Population {
             }
         }
 
-        let (mut hosts, mut moved) = (HashMap::new(), HashMap::new());
+        let (mut hosts, mut moved, mut counts) = (HashMap::new(), HashMap::new(), fastrand::Rng::with_seed(seed));
         for mut record in lines(folder, "registry.jsonl")? {
             let server = &mut record["server"];
             if let Some(path) =
@@ -45,6 +46,19 @@ impl Population {
                 && !population.github.state().ids.contains_key(&path.to_lowercase())
             {
                 population.github.add(path, signalled_repository(path, signals));
+            }
+            for package in server["packages"].as_array().into_iter().flatten() {
+                // The data has no download counts, so they are made up, with the long tail of real ones.
+                let key = format!(
+                    "{}:{}",
+                    package["registryType"].as_str().unwrap_or_default(),
+                    package["identifier"].as_str().unwrap_or_default()
+                );
+                let weekly_downloads = 10_f64.powf(1.0 + 5.0 * counts.f64().powi(4)) as u64;
+                let version = package["version"].as_str().unwrap_or("1.0.0").to_owned();
+                population
+                    .packages
+                    .add(&key.to_lowercase(), Package { version, weekly_downloads, ..Package::default() });
             }
             for remote in server.get_mut("remotes").and_then(Value::as_array_mut).into_iter().flatten() {
                 let (real, is_sse) = (remote["url"].to_string(), remote["type"] == "sse");
@@ -69,6 +83,7 @@ fn known_repository(row: &Value) -> Option<Repository> {
     let time = |key: &str| row[key].as_str()?.parse().ok();
     Some(Repository {
         full_name: row["fullName"].as_str()?.to_owned(),
+        forks: row["forks"].as_u64().unwrap_or(0),
         stars: row["stars"].as_u64()?,
         license: row["license"].as_str().map(str::to_owned),
         archived: row["archived"] == true,
@@ -82,6 +97,7 @@ fn known_repository(row: &Value) -> Option<Repository> {
 fn signalled_repository(path: &str, signals: &Value) -> Repository {
     Repository {
         full_name: path.to_owned(),
+        forks: signals["github_forks"].as_u64().unwrap_or(0),
         stars: signals["github_stars"].as_u64().unwrap_or(0),
         license: (signals["has_license"] == true).then(|| "NOASSERTION".to_owned()),
         ..Repository::default()

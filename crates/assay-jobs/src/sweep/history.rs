@@ -10,7 +10,9 @@ use assay_core::{
     json,
     ledger::ListingMark,
     probe::State,
-    surface::Surface,
+    ratings::operator,
+    surface::{Surface, field},
+    text::one_line,
 };
 use assay_store::{Body, Error, Id, Result, Session};
 
@@ -52,7 +54,8 @@ impl History {
                 let circumstances = Circumstances::default()
                     .served_from(address.as_ref().and_then(|address| address.host_str()))
                     .spoken_in(revision.as_deref(), report.protocol_version.as_deref());
-                self.add_drift(session, *subject, url, [baseline, listing], circumstances).await?;
+                let went_back = self.add_drift(session, *subject, url, [baseline, listing], circumstances).await?;
+                conduct.went_back = went_back.or(conduct.went_back);
             }
         }
         if conduct.note_probe(transcript, spoken.clone()) {
@@ -67,6 +70,7 @@ impl History {
         Ok(())
     }
 
+    /// Returns the two versions that were served, if the second is the lower.
     async fn add_drift(
         &mut self,
         session: &mut Session,
@@ -74,18 +78,19 @@ impl History {
         url: &str,
         [before, after]: [&ListingMark; 2],
         circumstances: Circumstances<'_>,
-    ) -> Result<()> {
+    ) -> Result<Option<[String; 2]>> {
         let old: Surface = match session.document(before.surface).await {
             Err(Error::Damaged(cause)) => {
                 tracing::warn!("a listing changed, but the earlier one cannot be read: {cause}");
-                return Ok(());
+                return Ok(None);
             }
             old => old?,
         };
-        let diff = drift::diff(&old, &session.document(after.surface).await?, circumstances).abridged();
+        let new: Surface = session.document(after.surface).await?;
+        let diff = drift::diff(&old, &new, circumstances).abridged();
         // The hashes can differ by an order that they do not remove, or by a new formula of ours.
         if diff.class == DriftClass::None {
-            return Ok(());
+            return Ok(None);
         }
         let (body, ids) = (Body::new(json::compact(&diff)), session.servers_needing(&[endpoint]).await?);
         for server in session.servers(&ids, after.at).await? {
@@ -95,7 +100,8 @@ impl History {
         }
         self.bodies.push(body);
         self.classes.push(diff.class);
-        Ok(())
+        let versions = [old, new].map(|surface| one_line(field(&surface.server_info, "version"), 100));
+        Ok(Some(versions).filter(|[before, after]| operator::goes_backwards(before, after)))
     }
 
     /// Returns the class of each change.

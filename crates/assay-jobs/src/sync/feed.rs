@@ -3,17 +3,20 @@
 use std::{ops::ControlFlow, time::Duration};
 
 use assay_core::Time;
-use assay_probe::sources::{Trouble, dump, registry::Registry};
+use assay_probe::{
+    net::Net,
+    sources::{Trouble, dump, registry::Registry},
+};
 use tokio::sync::mpsc::Sender;
 
 use super::Parsed;
-use crate::{Context, RegistrySource};
+use crate::RegistrySource;
 
 const DUMP_PAGE: usize = 100;
 
 /// Why the end was not reached, and what to try.
-pub(super) struct Broken {
-    pub(super) message: String,
+pub(crate) struct Broken {
+    pub(crate) message: String,
     pub(super) retry_after: Option<Duration>,
 }
 
@@ -24,14 +27,19 @@ impl<T: ToString> From<T> for Broken {
 }
 
 /// Sends every page.
-pub(super) async fn read(context: Context, since: Option<Time>, pages: Sender<Vec<Parsed>>) -> Result<(), Broken> {
-    match &context.config.registry {
+pub(crate) async fn read(
+    net: Net,
+    source: RegistrySource,
+    token: Option<String>,
+    since: Option<Time>,
+    pages: Sender<Vec<Parsed>>,
+) -> Result<(), Broken> {
+    match &source {
         RegistrySource::Api(url) => {
-            let registry = Registry::new(&context.net, url, context.config.registry_token.as_deref());
+            let registry = Registry::new(&net, url, token.as_deref());
             let mut walk = registry.walk(since);
             for number in 1.. {
-                let page =
-                    walk.next_page().await.map_err(|trouble| explain(&context.config.registry, number, &trouble))?;
+                let page = walk.next_page().await.map_err(|trouble| explain(&source, number, &trouble))?;
                 let Some(records) = page else { break };
                 let parsed = records.into_iter().enumerate().map(|(index, record)| {
                     Parsed::from_registry(Box::<str>::from(record).into(), format!("page {number}, item {}", index + 1))

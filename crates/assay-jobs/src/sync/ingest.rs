@@ -32,6 +32,10 @@ impl Parsed {
         Self { digest: Digest::of(&text), text, place, identity }
     }
 
+    pub(crate) fn text(&self) -> &str {
+        &self.text
+    }
+
     /// Added servers may have private addresses, so no registry may speak for one.
     pub(super) fn from_registry(text: String, place: String) -> Self {
         let mut parsed = Self::new(text, place);

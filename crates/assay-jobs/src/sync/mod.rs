@@ -1,6 +1,6 @@
 //! One pass over a registry or a dump of one.
 
-mod feed;
+pub(crate) mod feed;
 mod ingest;
 mod settle;
 mod source;
@@ -60,7 +60,8 @@ pub async fn sync(context: &Context, force_full: bool) -> Result<SyncReport> {
         source.state.watermark.filter(|_| !is_full_due && matches!(context.config.registry, RegistrySource::Api(_)));
 
     let (sender, mut pages) = mpsc::channel(PAGES_AT_ONCE);
-    let reading = tokio::spawn(feed::read(context.clone(), since, sender));
+    let (registry, token) = (context.config.registry.clone(), context.config.registry_token.clone());
+    let reading = tokio::spawn(feed::read(context.net.clone(), registry, token, since, sender));
     let mut ingest = Ingest::new(source.id, &source.state.label, since.is_none());
     let mut batch = Vec::new();
     while pages.recv_many(&mut batch, PAGES_AT_ONCE).await > 0 {

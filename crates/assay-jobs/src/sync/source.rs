@@ -1,7 +1,7 @@
-//! Where records come from: a registry, a dump, or `assay add`.
+//! Where records come from: a registry, a dump, an export, or `assay add`.
 
 use assay_core::{Time, json, record::Origin, redact};
-use assay_store::{Id, Result, Session, SubjectKey, SubjectKind, SubjectUpdate};
+use assay_store::{Id, Result, Session, SubjectKey, SubjectKind, SubjectUpdate, Version};
 use chrono::Utc;
 use serde::{Deserialize, Serialize};
 
@@ -56,6 +56,21 @@ impl RecordSource {
         source.state = SourceState { label: "assay add".to_owned(), is_added: true, is_private, ..source.state };
         source.save(session).await?;
         Ok(source)
+    }
+
+    pub(crate) async fn of_export(session: &mut Session, instance: &str) -> Result<Self> {
+        let mut source = Self::named(session, "imported".to_owned()).await?;
+        source.state.label = format!("the export of {instance}");
+        source.save(session).await?;
+        Ok(source)
+    }
+
+    /// The versions of `server` that came from a source that is not private.
+    pub(crate) async fn public_versions(session: &mut Session, server: Id) -> Result<Vec<Version>> {
+        let mut versions = session.versions(&[server]).await?;
+        let sources = session.subjects::<SourceState>(&Vec::from_iter(versions.iter().map(|it| it.source))).await?;
+        versions.retain(|version| sources.get(&version.source).is_some_and(|source| !source.summary.is_private));
+        Ok(versions)
     }
 
     async fn named(session: &mut Session, name: String) -> Result<Self> {

@@ -6,6 +6,7 @@ mod enriching;
 mod judging;
 mod scanning;
 mod scheduling;
+mod sealing;
 mod sweeping;
 mod syncing;
 mod world;

@@ -88,7 +88,7 @@ impl World {
         let package_api = Service::start(move |request| shared.2.answer(request)).await;
 
         let url = |service: &Service, path| service.server.url(path).parse().unwrap();
-        let [npm, npm_downloads, pypi, pypi_downloads] =
+        let [_, npm, npm_downloads, pypi, pypi_downloads] =
             assay_fleet::packages::SERVICES.map(|(_, path)| url(&package_api, path));
         let mut config = Config::default();
         config.registry = RegistrySource::Api(url(&registry_api, ""));

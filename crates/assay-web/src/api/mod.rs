@@ -1,5 +1,6 @@
 //! The REST API. Its OpenAPI document is generated from the handlers below.
 
+mod boards;
 mod changes;
 mod push;
 mod security;
@@ -43,6 +44,7 @@ fn described_routes() -> OpenApiRouter<Site> {
         .merge(changes::routes())
         .merge(security::routes())
         .merge(push::routes())
+        .merge(boards::routes())
 }
 
 pub(crate) fn routes() -> Router<Site> {

@@ -66,11 +66,16 @@ struct DiffPage {
     is_cloaking: bool,
 }
 
+/// What stood before and after `change`, each under its heading. Nothing, if neither has any text.
+pub(super) fn sides(change: &Change, headings: [&'static str; 2]) -> Vec<(&'static str, Vec<Piece>)> {
+    let sides = drift::marked(change.before.as_ref(), change.after.as_ref());
+    if sides.iter().all(Vec::is_empty) { Vec::new() } else { headings.into_iter().zip(sides).collect() }
+}
+
 impl DiffPage {
     fn sides(&self, change: &Change) -> Vec<(&'static str, Vec<Piece>)> {
         let headings = if self.is_cloaking { ["First client", "Second client"] } else { ["Before", "After"] };
-        let sides = drift::marked(change.before.as_ref(), change.after.as_ref());
-        if sides.iter().all(Vec::is_empty) { Vec::new() } else { headings.into_iter().zip(sides).collect() }
+        sides(change, headings)
     }
 
     fn pickers(&self) -> [(&'static str, &'static str, Digest); 2] {

@@ -1,6 +1,7 @@
 //! The pages: rendered on the server, and complete without JavaScript.
 
 mod assets;
+mod boards;
 mod changes;
 mod definition;
 mod format;
@@ -36,6 +37,7 @@ pub(crate) fn routes() -> Router<Site> {
         .route("/bot", get(reference::bot))
         .route("/api", get(reference::api))
         .route("/assets/{name}", get(assets::asset))
+        .merge(boards::routes())
 }
 
 /// What the layout around every page needs.

@@ -127,7 +127,7 @@ impl ChangeView {
     }
 }
 
-fn shown_to(mut diff: Diff, audience: Audience) -> Diff {
+pub(super) fn shown_to(mut diff: Diff, audience: Audience) -> Diff {
     diff.findings.iter_mut().filter(|_| audience == Audience::Public).for_each(Finding::publish);
     diff
 }

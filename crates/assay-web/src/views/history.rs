@@ -69,6 +69,9 @@ pub(crate) struct ObservationView {
     pub(crate) at: Time,
     pub(crate) source: Option<String>,
     pub(crate) outcome: String,
+    /// The instance that made it, if it came here in an export.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) instance: Option<String>,
     /// Hashes, for the evidence route.
     #[schema(value_type = Option<String>)]
     pub(crate) body: Option<Digest>,
@@ -109,7 +112,8 @@ impl ObservationView {
     /// The newest first.
     pub(crate) async fn load(session: &mut Session, server: &Server, audience: Audience) -> Result<Vec<Self>> {
         let profile = &server.evidence.profile;
-        let view = |Observation { kind, subject, at, source, outcome, body, surface, .. }| {
+        let import = session.import().await?;
+        let view = |Observation { id, kind, subject, at, source, outcome, body, surface, .. }| {
             let subject = if kind == SubjectKind::Endpoint { profile.shown_url(&subject) } else { subject };
             Self {
                 kind,
@@ -117,6 +121,7 @@ impl ObservationView {
                 at,
                 source,
                 outcome,
+                instance: import.as_ref().filter(|it| id <= it.last_observation).map(|it| it.instance.clone()),
                 body: body.filter(|_| Self::is_body_public(server, kind, audience)),
                 surface,
             }

@@ -3,6 +3,7 @@
 mod changes;
 mod clusters;
 mod history;
+mod operators;
 mod quality;
 mod runs;
 mod server;
@@ -13,6 +14,7 @@ mod transcripts;
 pub(crate) use changes::{ChangeQuery, ChangeView, PairQuery, PairView};
 pub(crate) use clusters::Cluster;
 pub(crate) use history::{Change, HistoryView, ObservationView};
+pub(crate) use operators::{Dossier, FindingLink, FindingView, SnapshotView, StandingView, operator_path};
 pub(crate) use quality::QualitySpread;
 pub(crate) use runs::RunView;
 pub(crate) use server::{EndpointView, ServerView};

@@ -8,7 +8,7 @@ use assay_core::{
     publisher::{Publisher, PublisherKind},
     quality::Quality,
     ratings::{self, Audience, Evidence, Security, trust::Trust, verdict::Judgement},
-    record::{Endpoint, PackageRef, Record, Status},
+    record::{Endpoint, Origin, PackageRef, Record, Status},
     release::SourceReport,
     rules::Finding,
     surface::Surface,
@@ -56,6 +56,8 @@ pub(crate) struct ServerView {
     pub(crate) sandbox_failures: Vec<String>,
     /// Whether lists leave it out, as source that has never built.
     pub(crate) withheld: bool,
+    /// The instance whose export this one started from, while that evidence may still count.
+    pub(crate) imported_from: Option<String>,
     pub(crate) publisher: Publisher,
     pub(crate) repository: Option<RepositoryView>,
     pub(crate) packages: Vec<PackageView>,
@@ -170,6 +172,10 @@ impl ServerView {
             lists = [tools, resources, resource_templates, prompts].map(Some);
         }
         let [tools, resources, resource_templates, prompts] = lists;
+        let import = session
+            .import()
+            .await?
+            .filter(|import| import.counts_at(evidence.now) && profile.origin == Origin::Registry);
         let mut runs = RunView::all_of(session, server).await?.into_iter();
         let failures =
             evidence.builds.iter().filter_map(|it| Some(format!("`{}`: {}", it.artifact, it.failure.as_ref()?)));
@@ -195,6 +201,7 @@ impl ServerView {
             behaviour: runs.next(),
             other_behaviour: runs.collect(),
             sandbox_failures: failures.collect(),
+            imported_from: import.map(|import| import.instance),
             withheld: evidence.is_withheld(),
             repository: RepositoryView::of(evidence, &publisher),
             packages: PackageView::all_of(server),

@@ -1,7 +1,9 @@
 //! The commands other than `check`, `scan` and `lock`.
 
+pub(crate) mod boards;
 pub(crate) mod diff;
 pub(crate) mod doctor;
+pub(crate) mod exchange;
 pub(crate) mod once;
 mod progress;
 pub(crate) mod rules;

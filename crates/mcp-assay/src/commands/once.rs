@@ -10,7 +10,7 @@ use assay_core::{
 use assay_jobs::{
     RegistrySource, Scope,
     advisories::{self, DumpError},
-    alerts, cloaking, enrich, judging, sandboxing, scanning,
+    alerts, cloaking, enrich, judging, sandboxing, scanning, sealing,
     sweep::SweepReport,
 };
 use serde_json::json;
@@ -61,7 +61,7 @@ async fn show_servers_so_far(context: &assay_jobs::Context) -> std::convert::Inf
     std::future::pending().await
 }
 
-pub(crate) async fn sweep(settings: &Settings, compares_clients: bool) -> anyhow::Result<Exit> {
+pub(crate) async fn sweep(settings: &Settings, compares_clients: bool, takes_census: bool) -> anyhow::Result<Exit> {
     let context = settings.jobs().await?;
     let is_shown = !STATUS_LINE.is_hidden();
     let progress = |done, total| {
@@ -78,6 +78,16 @@ pub(crate) async fn sweep(settings: &Settings, compares_clients: bool) -> anyhow
         let [agreed, differed, unclear] = [compared.agreed, compared.differed, compared.unclear].map(grouped);
         let _ = writeln!(text, "As a second client: {agreed} the same, {differed} different, {unclear} unclear");
         result["cloaking"] = json!(compared);
+    }
+    if takes_census && report.hosts > 0 && !report.void {
+        terminal::progress("Taking the operator census");
+        match sealing::seal(&context, assay_seal::Kind::Operators).await {
+            Ok(sealed) => {
+                let _ = writeln!(text, "{}", super::boards::describe(&sealed));
+                result["census"] = super::boards::summary(&sealed);
+            }
+            Err(why) => terminal::warn(&format!("the operator board was not sealed: {why}")),
+        }
     }
     if !context.config.alerts.webhooks.is_empty() {
         result["alerts"] = json!(alerts::deliver(&context).await?);

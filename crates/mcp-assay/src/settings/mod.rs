@@ -4,6 +4,7 @@ mod drift;
 mod quality;
 mod sandbox;
 mod scanning;
+mod sealing;
 
 use std::{
     net::IpAddr,
@@ -137,6 +138,8 @@ pub(crate) struct Settings {
     #[command(flatten)]
     sandbox: sandbox::SandboxSettings,
     #[command(flatten)]
+    sealing: sealing::SealSettings,
+    #[command(flatten)]
     limits: LimitSettings,
 }
 
@@ -206,6 +209,17 @@ fn domain(text: &str) -> Result<String, &'static str> {
     host.map(|host| host.to_string()).ok_or("expected a domain such as example.com")
 }
 
+fn registry_at(text: &str, option: &str) -> anyhow::Result<RegistrySource> {
+    if text.contains("://") {
+        return web_url(text).map(RegistrySource::Api).map_err(|why| anyhow::anyhow!("{option}: {why}, or a file"));
+    }
+    let path = PathBuf::from(text);
+    if let Err(error) = path.metadata() {
+        bail!("{option}: cannot read {}: {error}. A URL must begin with https://", path.display());
+    }
+    Ok(RegistrySource::Dump(path))
+}
+
 impl Settings {
     pub(crate) fn limits(&self) -> Limits {
         let mut limits = Limits::default();
@@ -271,16 +285,7 @@ impl Settings {
     }
 
     pub(crate) fn registry(&self) -> anyhow::Result<RegistrySource> {
-        if self.registry.contains("://") {
-            return web_url(&self.registry)
-                .map(RegistrySource::Api)
-                .map_err(|why| anyhow::anyhow!("--registry: {why}, or a file"));
-        }
-        let path = PathBuf::from(&self.registry);
-        if let Err(error) = path.metadata() {
-            bail!("--registry: cannot read {}: {error}. A URL must begin with https://", path.display());
-        }
-        Ok(RegistrySource::Dump(path))
+        registry_at(&self.registry, "--registry")
     }
 
     /// The part of the jobs' settings that is about packages and their advisories.
@@ -331,6 +336,16 @@ impl Settings {
         config.alerts = self.drift.alerts()?;
         config.alerts.base_url.clone_from(&self.base_url);
         config.alerts.audience = if self.public { Audience::Public } else { Audience::Reviewer };
+        let sealing::SealSettings { log_key, log_name, catalog, docker_hub_url } = &self.sealing;
+        let site = self
+            .base_url
+            .as_ref()
+            .map(|url| url[url::Position::BeforeHost..url::Position::AfterPath].trim_end_matches('/').to_owned());
+        config.sealing.key_file = log_key.clone().or_else(|| Some(self.data_folder().ok()?.join("log.key")));
+        (config.sealing.log_name, config.sealing.docker_hub) =
+            (log_name.clone().or(site), Some(docker_hub_url.clone()));
+        config.sealing.catalogs =
+            catalog.iter().map(|text| registry_at(text, "--catalog")).collect::<Result<_, _>>()?;
         let net = self.net()?;
         Ok(Context::new(Store::open(&self.location()?).await?, net, config))
     }

@@ -1,6 +1,7 @@
 //! The real binary, against loopback stand-ins and real peers.
 
 mod assay;
+mod boards;
 mod checking;
 mod drifting;
 mod interop;

@@ -1,12 +1,15 @@
 //! The Trust score: is the server alive, accountable and looked after?
 
+pub mod board;
 mod factors;
+mod measures;
 pub mod method;
 mod points;
 
 use serde::Serialize;
 use utoipa::ToSchema;
 
+pub use measures::{Measures, Openness, Reach, Tools, Use};
 pub use method::{FactorId, Grade};
 pub use points::Points;
 
@@ -45,18 +48,17 @@ pub struct Factor {
 }
 
 pub fn rate(evidence: &Evidence) -> Trust {
-    let factors = factors::all(evidence);
-    let earned: Points = factors.iter().filter_map(|factor| factor.points).sum();
-    // Never zero: the publisher is always measured.
-    let measured: u32 = factors.iter().map(|factor| factor.measured).sum();
-    let score = earned.percent_of(measured);
-    let is_reachability_known =
-        factors.iter().any(|factor| factor.name == FactorId::Reachability && factor.points.is_some());
+    let publisher = evidence.profile.publisher();
+    let reading = measures::Reading::new(evidence, &publisher);
+    let measures = reading.measures();
+    let points = measures.factors(evidence.now);
+    let ((score, grade), factors) = (measures.score(&points), reading.explain(&measures, points));
+    let earned = factors.iter().filter_map(|factor| factor.points).sum();
+    let measured = factors.iter().map(|factor| factor.measured).sum();
     Trust {
         score,
-        // Hiding from probes must not pay.
-        grade: is_reachability_known.then(|| Grade::of(score)),
-        provisional: factors.iter().any(|factor| factor.pending),
+        grade,
+        provisional: measures.pending,
         earned,
         measured,
         possible: method::possible_points(),

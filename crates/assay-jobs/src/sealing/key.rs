@@ -1,0 +1,87 @@
+//! The log's key, and beside it the last checkpoint that it signed. Both are kept outside the database, so that a
+//! database that is restored or replaced cannot make the key sign two histories.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use assay_lint::SourceText;
+use assay_seal::{Checkpoint, Log, Signer};
+use assay_store::Entry;
+
+use super::Sealing;
+
+pub(super) struct Keeper {
+    pub(super) signer: Signer,
+    checkpoint_file: PathBuf,
+}
+
+fn read(path: &Path) -> Result<Option<String>, String> {
+    match fs::read(path) {
+        Ok(bytes) => Ok(Some(SourceText::decode(&bytes).as_str().replace("\r\n", "\n"))),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(format!("cannot read {}: {error}", path.display())),
+    }
+}
+
+/// Whole or not at all, and for this user alone.
+fn write(path: &Path, text: &str) -> io::Result<()> {
+    let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(path).map(drop).map_err(io::Error::from)
+}
+
+impl Keeper {
+    /// The key that may extend `log`, whose last entry is `latest`. The first seal makes it.
+    pub(super) fn open(settings: &Sealing, log: &Log, latest: Option<&Entry>) -> Result<Self, String> {
+        let path = settings.key_file.as_ref().ok_or("there is no place for the log's key; set --log-key")?;
+        let (shown, checkpoint_file) = (path.display(), path.with_added_extension("checkpoint"));
+        let signer = match (read(path)?, latest) {
+            (Some(text), _) => text.parse::<Signer>().map_err(|why| format!("cannot use {shown}: {why}"))?,
+            (None, Some(latest)) => {
+                return Err(format!(
+                    "the log is signed by {}, whose key is not at {shown}; restore it, or set --log-key",
+                    latest.signer
+                ));
+            }
+            (None, None) => {
+                let name = settings.log_name.clone().unwrap_or_else(|| format!("assay/{:016x}", fastrand::u64(..)));
+                let signer = Signer::generate(&name).map_err(|why| format!("cannot make a key: {why}"))?;
+                let _ = fs::remove_file(&checkpoint_file);
+                write(path, &(signer.secret() + "\n")).map_err(|error| format!("cannot write {shown}: {error}"))?;
+                signer
+            }
+        };
+        if let Some(latest) = latest.filter(|latest| latest.signer != signer.verifier().to_string()) {
+            return Err(format!("the log is signed by {}, and {shown} holds another key", latest.signer));
+        }
+        let stored = latest.map(|latest| (latest.checkpoint.clone(), "its own last checkpoint".to_owned()));
+        let remembered = read(&checkpoint_file)?.map(|note| (note, checkpoint_file.display().to_string()));
+        for (note, place) in stored.into_iter().chain(remembered) {
+            let signed =
+                Checkpoint::open(&note, signer.verifier()).map_err(|why| format!("cannot use {place}: {why}"))?;
+            if !log.extends(&signed) {
+                return Err(format!(
+                    "the database's log is not the one in {place}, which has {}. Sealing would fork it: use the database that \
+                     signed that, or begin a new log with a new database and key",
+                    assay_core::text::counted(signed.size, "entry")
+                ));
+            }
+        }
+        Ok(Self { signer, checkpoint_file })
+    }
+
+    pub(super) fn remember(&self, checkpoint: &str) {
+        if let Err(error) = write(&self.checkpoint_file, checkpoint) {
+            tracing::warn!(
+                "cannot write {}, which guards against a fork of the log: {error}",
+                self.checkpoint_file.display()
+            );
+        }
+    }
+}
