@@ -145,7 +145,7 @@ impl Running<'_> {
         let mut best = match image::dockerfile_of(tree).filter(|_| *choice != RecipeChoice::Inferred) {
             Some(path) => match self.try_one(Way::Dockerfile(tree, &path)).await {
                 Err(why) if *choice == RecipeChoice::Auto => {
-                    Some(Failure::new(Outcome::Unmet, format!("Its Dockerfile was not built: {why}.")).into())
+                    Some(Failure::new(Outcome::OurFailure, format!("Its Dockerfile was not built: {why}.")).into())
                 }
                 tried => Some(tried?),
             },
@@ -247,7 +247,8 @@ impl Running<'_> {
             format!("It gave no listing: {cause}{}.", detail.as_ref().map(|it| format!(" ({it})")).unwrap_or_default()),
         );
         let (failure, setback) = match (trouble, built.setback.clone()) {
-            (None, Some(setback)) => (setback, Some(unlisted)),
+            // An optional step that simply failed does not show that the server cannot be built.
+            (None, Some(setback)) if setback.outcome != Outcome::BuildFailed => (setback, Some(unlisted)),
             (trouble, setback) => (trouble.unwrap_or(unlisted), setback),
         };
         Tried { listing: Some(listing), failure: Some(failure), setback, description }

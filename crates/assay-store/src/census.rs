@@ -38,6 +38,10 @@ impl Session {
         Ok(events)
     }
 
+    pub async fn first_observed_at(&mut self) -> Result<Option<Time>> {
+        Ok(self.select("SELECT at FROM observations ORDER BY id LIMIT 1", args![], |row| row.get()).await?.pop())
+    }
+
     /// The event with this id, unless its server is private.
     pub async fn public_event(&mut self, id: i64) -> Result<Option<Event>> {
         Ok(self

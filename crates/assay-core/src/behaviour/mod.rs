@@ -146,6 +146,9 @@ pub struct ProcessEvent {
     pub command: String,
     /// False if there is no such program in the sandbox.
     pub succeeded: bool,
+    /// Whether it ran in the server's own image.
+    #[serde(default)]
+    pub in_image: bool,
 }
 
 /// A decoy's value in what was sent.

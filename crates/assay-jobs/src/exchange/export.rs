@@ -116,7 +116,7 @@ impl Writing {
         subjects.extend(session.find_subjects(&hosts).await?.into_values());
         subjects.retain(|id| self.written_subjects.insert(*id));
         for Summarised { id, kind, name, at, outcome, summary, .. } in session.summaries(&subjects).await? {
-            if !KINDS.contains(&kind) {
+            if !KINDS.contains(&kind) || (kind == SubjectKind::Endpoint && profile.shown_url(&name) != name) {
                 continue;
             }
             self.subjects.add(&SubjectRow {

@@ -52,9 +52,10 @@ pub(super) async fn gather(context: &Context, at: Time) -> Result<Inputs, SealEr
     let mut session = context.store.read().await?;
     let ids = session.public_server_ids().await?;
     let source = session.server(ids.first().copied().unwrap_or(0), at).await?.map(|it| it.evidence.profile);
+    // Where no public server names it, the registry may be a private one.
     let source = source
         .filter(|it| it.origin == Origin::Registry)
-        .map_or_else(|| context.config.registry.label(), |it| it.source);
+        .map_or_else(|| "this instance's registry".to_owned(), |it| it.source);
     let synced_at = session.status(Source::Registry).await?.succeeded_at;
     inputs.catalogs.push(Catalog { at: synced_at.or(session.import().await?.map(|it| it.exported_at)), source });
 

@@ -1,6 +1,6 @@
 //! Gathering the inputs of the operator board.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use assay_core::{
     Time,
@@ -128,11 +128,18 @@ async fn add_listings(
     at: Time,
 ) -> Result<()> {
     let since = at - method::STABILITY_WINDOW;
-    let mut silent = BTreeMap::<_, u32>::new();
+    let mut silent = BTreeMap::<_, Vec<_>>::new();
     for event in session.silent_changes(DriftClass::Text, since).await? {
-        let in_window = event.happening.drift().filter(|drifted| drifted.since >= since);
-        in_window.into_iter().for_each(|drifted| *silent.entry(drifted.endpoint.clone()).or_default() += 1);
+        if let Some(drifted) = event.happening.drift().filter(|drifted| drifted.since >= since) {
+            silent.entry(drifted.endpoint.clone()).or_default().push(event.server);
+        }
     }
+    // Endpoints that are probed apart can be shown alike, and each then has its own event for one change.
+    let keys: HashMap<_, _> = named.iter().map(|it| ((&it.shown_url, &it.server), &it.key)).collect();
+    let silent_changes = |Named { shown_url, key, .. }: &Named| {
+        let servers = silent.get(shown_url).into_iter().flatten();
+        servers.filter(|server| keys.get(&(shown_url, *server)).is_none_or(|own| *own == key)).count() as u32
+    };
     let listed: Vec<_> =
         named.chunk_by(|a, b| a.key == b.key).filter_map(|all| Some((all, all[0].listing.as_ref()?))).collect();
     let ids = session.find_subjects(&Vec::from_iter(listed.iter().map(|(all, _)| all[0].key.clone()))).await?;
@@ -165,7 +172,7 @@ async fn add_listings(
                 name: text("name"),
                 pairs: listings.saturating_sub(1) as u32,
                 servers,
-                silent_changes: silent.get(&first.shown_url).copied().unwrap_or(0),
+                silent_changes: silent_changes(first),
                 surface: listing.surface,
                 url: first.shown_url.clone(),
                 version: text("version"),

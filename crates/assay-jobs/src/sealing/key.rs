@@ -27,13 +27,16 @@ fn read(path: &Path) -> Result<Option<String>, String> {
 }
 
 /// Whole or not at all, and for this user alone.
-fn write(path: &Path, text: &str) -> io::Result<()> {
+fn write(path: &Path, text: &str) -> Result<(), String> {
     let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(path).map(drop).map_err(io::Error::from)
+    let writing = || {
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(text.as_bytes())?;
+        file.as_file().sync_all()?;
+        file.persist(path).map(drop).map_err(io::Error::from)
+    };
+    writing().map_err(|error| format!("cannot write {}: {error}", path.display()))
 }
 
 impl Keeper {
@@ -52,8 +55,8 @@ impl Keeper {
             (None, None) => {
                 let name = settings.log_name.clone().unwrap_or_else(|| format!("assay/{:016x}", fastrand::u64(..)));
                 let signer = Signer::generate(&name).map_err(|why| format!("cannot make a key: {why}"))?;
-                let _ = fs::remove_file(&checkpoint_file);
-                write(path, &(signer.secret() + "\n")).map_err(|error| format!("cannot write {shown}: {error}"))?;
+                write(&checkpoint_file, "")?;
+                write(path, &(signer.secret() + "\n"))?;
                 signer
             }
         };
@@ -61,7 +64,14 @@ impl Keeper {
             return Err(format!("the log is signed by {}, and {shown} holds another key", latest.signer));
         }
         let stored = latest.map(|latest| (latest.checkpoint.clone(), "its own last checkpoint".to_owned()));
-        let remembered = read(&checkpoint_file)?.map(|note| (note, checkpoint_file.display().to_string()));
+        let place = checkpoint_file.display().to_string();
+        let note = read(&checkpoint_file)?.ok_or_else(|| {
+            format!(
+                "{place} is missing, so sealing could fork the log. Restore it; or, if the key has signed nothing that \
+                 this database lacks, make it as an empty file"
+            )
+        })?;
+        let remembered = (!note.trim().is_empty()).then_some((note, place));
         for (note, place) in stored.into_iter().chain(remembered) {
             let signed =
                 Checkpoint::open(&note, signer.verifier()).map_err(|why| format!("cannot use {place}: {why}"))?;
@@ -73,15 +83,14 @@ impl Keeper {
                 ));
             }
         }
+        // Where it cannot be written, it guards nothing.
+        write(&checkpoint_file, latest.map_or("", |latest| &latest.checkpoint))?;
         Ok(Self { signer, checkpoint_file })
     }
 
     pub(super) fn remember(&self, checkpoint: &str) {
         if let Err(error) = write(&self.checkpoint_file, checkpoint) {
-            tracing::warn!(
-                "cannot write {}, which guards against a fork of the log: {error}",
-                self.checkpoint_file.display()
-            );
+            tracing::warn!("the guard against a fork of the log is behind: {error}");
         }
     }
 }

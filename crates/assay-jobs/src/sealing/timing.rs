@@ -49,7 +49,8 @@ async fn is_due(session: &mut Session, kind: Kind, now: Time) -> Result<bool> {
         return Ok(false);
     }
     // Work in progress is waited for, but a source that never catches up delays a board by one day only.
-    let expected = last.map(|at| at + interval).or(session.seal(0).await?.map(|first| first.at));
+    let began_at = session.seal(0).await?.map(|first| first.at).or(session.first_observed_at().await?);
+    let expected = last.map(|at| at + interval).or(began_at);
     for &needed in needs.iter().filter(|_| expected.is_none_or(|at| now - at < TimeDelta::days(1))) {
         if session.is_any_due(needed, now).await? {
             return Ok(false);

@@ -1,6 +1,7 @@
 //! Probing endpoints, storing what they said, and rating their servers again.
 
 mod history;
+mod host_summary;
 mod plan;
 mod probing;
 mod recording;

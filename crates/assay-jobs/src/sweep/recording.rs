@@ -8,6 +8,7 @@ use chrono::{TimeDelta, Utc};
 
 use super::{
     history::History,
+    host_summary::HostSummary,
     probing::{Discovered, Probed},
 };
 use crate::{Context, rating};
@@ -74,9 +75,11 @@ impl Batch {
 
         let keys: Vec<_> = self.hosts.iter().map(|found| SubjectKey::new(SubjectKind::Host, &found.host)).collect();
         let hosts = session.subject_ids(&keys).await?;
+        let mut known = session.subjects::<HostSummary>(&Vec::from_iter(hosts.values().copied())).await?;
         for (key, Discovered { origin, at, discovery, .. }) in keys.iter().zip(self.hosts) {
-            let (subject, summary, outcome) = (hosts[key], json::compact(&discovery), "asked");
-            let body = Some(bodies.add(&summary));
+            let (subject, body, outcome) = (hosts[key], Some(bodies.add(&json::compact(&discovery))), "asked");
+            let earlier = known.remove(&subject).map(|it| it.summary).unwrap_or_default();
+            let summary = json::compact(&earlier.followed_by(discovery, at));
             observations.push(NewObservation { subject, at, source: Some(origin), outcome, body, surface: None });
             updates.push(SubjectUpdate { id: subject, at, outcome, summary, due_at: at });
         }

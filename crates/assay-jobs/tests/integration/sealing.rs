@@ -174,6 +174,11 @@ async fn seals_that_race_or_are_cut_off_never_fork_the_log(url: String) {
     sqlx::AnyConnection::connect(&url).await.unwrap().execute("DELETE FROM seals WHERE entry > 20").await.unwrap();
     let refusal = async || sealing::seal(&world.context, Kind::Trust).await.err().unwrap().to_string();
     assert!(refusal().await.contains("Sealing would fork it"));
+    let guard = folder.path().join("log.key.checkpoint");
+    std::fs::remove_file(&guard).unwrap();
+    assert!(refusal().await.contains("is missing, so sealing could fork"));
+    std::fs::write(&guard, "").unwrap();
+    assert_eq!(sealing::seal(&world.context, Kind::Trust).await.unwrap().seal.index, 21);
     std::fs::remove_file(folder.path().join("log.key")).unwrap();
     assert!(refusal().await.contains("whose key is not at") && !folder.path().join("log.key").exists());
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use assay_core::{
     behaviour::{Start, placeholder, places::WORK},
     launch::{Launch, Requirement, Word, plain_package},
-    redact::{self, Secrets},
+    redact::{self, MASK, Secrets},
 };
 use serde_json::Value;
 
@@ -83,26 +83,27 @@ impl Invocation {
         Ok(Self { route, credentials: reader.credentials })
     }
 
-    /// The package that `entry` starts, and how, with nothing of this machine: decoys take the place of its keys,
+    /// The package that `line` starts, and how, with nothing of this machine: decoys take the place of its keys,
     /// and the sandbox's folder that of any path. `None` if the sandbox cannot do the same as its launcher.
-    pub fn in_sandbox(entry: &Value, line: &LaunchLine) -> Option<(Requirement, Start)> {
+    pub fn in_sandbox(line: &LaunchLine) -> Option<(Requirement, Start)> {
         let variables =
             Variables { workspace: WORK.into(), home: WORK.into(), are_decoys: true, ..Variables::default() };
-        let Route::Command { words, environment, .. } = Self::of(entry, line, &variables).ok()?.route else {
+        let Route::Command { words, environment, .. } = Self::of(&line.shown, line, &variables).ok()?.route else {
             return None;
         };
         // Beside further requirements, uv may settle on another version than the registry's latest.
         let (package, mut start) =
             plain_package(&words).filter(|(package, start)| package.is_exact || start.with.is_empty())?;
+        if start.with.iter().any(|it| it.contains(MASK) || it.contains("://")) {
+            return None;
+        }
         for (name, value) in &environment {
             start.set(name, value);
             start.variables.iter().find(|(known, _)| known == name)?;
         }
         let arguments = start.arguments.iter_mut().map(|word| ("ARGUMENT", word));
         for (name, text) in arguments.chain(start.variables.iter_mut().map(|(name, value)| (&**name, value))) {
-            for secret in line.secrets.iter().filter(|secret| !secret.is_empty()) {
-                *text = text.replace(secret, &placeholder(name));
-            }
+            *text = text.replace(MASK, &placeholder(name));
             let flag =
                 text.split_once('=').filter(|(flag, _)| flag.starts_with('-')).map_or(0, |(flag, _)| flag.len() + 1);
             let path = &text[flag..];

@@ -41,7 +41,7 @@ pub(crate) struct Failure {
 }
 
 /// What a build prints when it needs another system, runtime or compiler.
-const UNMET_NEEDS: [&str; 16] = [
+const UNMET_NEEDS: [&str; 18] = [
     "ebadplatform",
     "unsupported platform",
     "err_pnpm_unsupported_engine",
@@ -53,14 +53,16 @@ const UNMET_NEEDS: [&str; 16] = [
     "gcc' failed: no such file",
     "g++' failed: no such file",
     "rust compiler",
+    "unknown compiler",
+    "eunsupportedprotocol",
     "cargo, the rust package manager",
     "no image found in",
     "exec format error",
     "pinging container registry",
     "operation not permitted",
 ];
-const OTHER_TOOLCHAINS: [&str; 11] =
-    ["bun", "deno", "yarn", "cargo", "go", "java", "dotnet", "gcc", "cc", "cmake", "docker"];
+const OTHER_TOOLCHAINS: [&str; 12] =
+    ["bun", "deno", "yarn", "pnpm", "cargo", "go", "java", "dotnet", "gcc", "cc", "cmake", "docker"];
 
 impl Failure {
     pub(crate) fn new(outcome: Outcome, why: impl Into<String>) -> Self {

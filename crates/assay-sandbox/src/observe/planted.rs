@@ -13,6 +13,8 @@ use serde_json::{Value, value::RawValue};
 
 /// What a listing or a log shows for any value, so that two runs read the same.
 const SHOWN: &str = "DECOY";
+/// The value of a setting that is no secret.
+pub(super) const PLAIN_SETTING: &str = "decoy";
 
 pub(crate) struct Planted {
     /// By the name of a decoy or a setting.
@@ -92,7 +94,7 @@ impl Planted {
                 "USER" | "USERNAME" | "NAME" | "ID" | "ACCOUNT" | "SUBDOMAIN" | "ORG" | "ORGANIZATION" | "PROJECT"
                 | "WORKSPACE",
                 _,
-            ) => "decoy".to_owned(),
+            ) => PLAIN_SETTING.to_owned(),
             _ => value,
         }
     }

@@ -173,10 +173,17 @@ impl Proxy {
             // Package managers would try again for minutes after a gateway's error.
             plain(StatusCode::FAILED_DEPENDENCY, "The registry could not be reached.\n")
         });
-        if reply.status().is_server_error() || reply.status() == StatusCode::TOO_MANY_REQUESTS {
-            recorded.trouble = Some(format!("it answered HTTP {}", reply.status()));
+        let status = reply.status();
+        let refuses_us = matches!(host, NPM | PYPI) && matches!(status.as_u16(), 401 | 403 | 407);
+        if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS || refuses_us {
+            recorded.trouble = Some(format!("it answered HTTP {status}"));
         }
-        Some(reply)
+        let recorder = recorder.clone();
+        let note_a_break = move |trouble: Trouble| {
+            recorder.lock().trouble = Some(trouble.to_string());
+            trouble
+        };
+        Some(reply.map(|body| body.map_err(note_a_break).boxed_unsync()))
     }
 
     async fn chooser_of(&self, host: &str, path: &str) -> Option<Chooser> {

@@ -13,6 +13,8 @@ use assay_core::{
 
 use super::{planted::Planted, search::Search, trace::Traced};
 
+/// What is searched of one body.
+pub(super) const LARGEST_BODY: usize = 8 << 20;
 const MOST_CONTACTS: usize = 200;
 const MOST_REQUESTS: usize = 3;
 const MOST_DOWNLOADS: usize = 50;
@@ -116,6 +118,9 @@ impl Recorded {
         let (host, port) = (one_line(&sent.host.to_ascii_lowercase(), 253), sent.port);
         if phase != Phase::Start && port.is_some() {
             self.refused = Some(host.clone());
+        }
+        if sent.body.len() >= LARGEST_BODY {
+            self.add_gap(TOO_MUCH);
         }
         let contacts = &mut self.behaviour.hosts;
         let index = contacts

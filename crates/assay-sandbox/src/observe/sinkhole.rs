@@ -3,7 +3,7 @@
 
 use std::{
     convert::Infallible,
-    net::SocketAddrV4,
+    net::{Ipv4Addr, SocketAddrV4},
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -25,13 +25,11 @@ use tokio_util::io::InspectReader;
 use super::{
     authority::Authority,
     proxy::{self, Proxy, Reply},
-    recorder::{Recorder, Sent},
+    recorder::{LARGEST_BODY, Recorder, Sent},
 };
 use crate::machine::link::{Arrival, Link};
 
 const TLS_HANDSHAKE: u8 = 0x16;
-/// What is searched of one body.
-const LARGEST_BODY: usize = 8 << 20;
 /// Connections that are read at once, beside those that only download.
 const MOST_READERS: usize = 32;
 /// A client that waits for the server to speak is let go after this long.
@@ -103,19 +101,15 @@ impl Sinkhole {
                 self.ports.send_modify(|ports| ports.extend(Some(port).filter(|_| ports.len() < 16)))
             }
             Arrival::Query(asker, query) => {
-                let (reply, sent) = self.resolve(query).unzip();
+                let (reply, sent) = self.resolve(query.clone()).unzip();
                 reply.into_iter().for_each(|reply| link.answer(asker, &reply));
-                if let Some(sent) = sent.flatten() {
-                    self.recorder.add(phase, sent).await;
+                match sent.flatten() {
+                    Some(sent) => self.recorder.add(phase, sent).await,
+                    // Anything can be sent to port 53.
+                    None => self.record_packet(phase, *asker.ip(), query).await,
                 }
             }
-            // Discovery on the local network reaches no outside host.
-            Arrival::Datagram(address, _)
-                if address.is_loopback() || address.is_multicast() || address.is_broadcast() => {}
-            Arrival::Datagram(address, body) => {
-                let host = self.recorder.lock().host_at(address);
-                self.recorder.add(phase, Sent { host, protocol: "udp", body, ..Sent::default() }).await;
-            }
+            Arrival::Datagram(address, body) => self.record_packet(phase, address, body).await,
             Arrival::Connection(address, stream) => {
                 let (this, busy) = (self.clone(), self.busy.clone().read_owned().await);
                 link.until_broken(async move {
@@ -123,6 +117,14 @@ impl Sinkhole {
                     drop(busy);
                 });
             }
+        }
+    }
+
+    async fn record_packet(&self, phase: Phase, address: Ipv4Addr, body: Vec<u8>) {
+        // Discovery on the local network reaches no outside host.
+        if !(address.is_loopback() || address.is_multicast() || address.is_broadcast()) {
+            let host = self.recorder.lock().host_at(address);
+            self.recorder.add(phase, Sent { host, protocol: "udp", body, ..Sent::default() }).await;
         }
     }
 

@@ -153,6 +153,7 @@ impl Trace {
                 program: program.clone(),
                 command: one_line(&words.join(" "), 300),
                 succeeded,
+                in_image: self.is_in_image,
             };
             programs.entry(program.clone()).or_insert_with(event);
         } else {

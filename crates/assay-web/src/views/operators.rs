@@ -16,7 +16,7 @@ use assay_core::{
     record::Origin,
     surface::List,
 };
-use assay_store::{Entry, Session, SubjectKey};
+use assay_store::{Entry, Id, Session, SubjectKey};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -199,8 +199,7 @@ impl FindingView {
         let url = assay_core::web_url(&drifted.endpoint).ok_or_else(absent)?;
         let diff = super::changes::shown_to(session.document(drifted.diff).await?, audience);
 
-        let keys = [Origin::Registry, Origin::Added].map(|origin| SubjectKey::endpoint_of(&drifted.endpoint, origin));
-        let ids = Vec::from_iter(session.find_subjects(&keys).await?.into_values());
+        let ids = subjects_shown_as(session, &drifted.endpoint, &event).await?;
         let transport =
             session.subjects::<Ledger>(&ids).await?.into_values().find_map(|it| it.summary.shortcut?.transport);
         let revision = session.conduct(&ids).await?.into_values().find_map(|(conduct, _)| conduct.revision);
@@ -225,4 +224,17 @@ impl FindingView {
             diff,
         })
     }
+}
+
+/// The endpoints that `event` may be of. A key in `shown` is masked, so the server's own addresses are asked first.
+async fn subjects_shown_as(session: &mut Session, shown: &str, event: &Event) -> Result<Vec<Id>, Problem> {
+    let servers = Vec::from_iter(session.server_named(&event.server).await?);
+    let own = session.servers(&servers, event.at).await?.into_iter().find_map(|server| {
+        let profile = server.evidence.profile;
+        let endpoint = profile.endpoints.iter().find(|it| profile.shown_url(&it.url) == shown)?;
+        Some(vec![SubjectKey::endpoint_of(&endpoint.url, profile.origin)])
+    });
+    let keys =
+        own.unwrap_or_else(|| [Origin::Registry, Origin::Added].map(|it| SubjectKey::endpoint_of(shown, it)).into());
+    Ok(session.find_subjects(&keys).await?.into_values().collect())
 }

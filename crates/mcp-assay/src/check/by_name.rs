@@ -78,12 +78,16 @@ pub(super) async fn observe(
         let fetched = workshop.of_record(&profile, &record.manifest, package).await;
         run = Some((sandboxed::run(&workshop, name, fetched, arguments, secrets).await?, label));
     }
+    let was_to_run = run.is_some();
     let (mut report, label) = match run {
         Some((report, label)) if report.behaviour.is_some() => (report, label),
         unrun => {
             let (target, outcome) = best.unwrap_or_else(|| (name.to_owned(), without_endpoint().into()));
             let mut report = CheckReport::new(&target, outcome, secrets);
-            report.probe.notes.extend(unrun.and_then(|(report, _)| report.probe.detail));
+            if let Some((unrun, _)) = unrun {
+                (report.found, report.sources, report.is_unrun) = (unrun.found, unrun.sources, true);
+                report.probe.notes.extend(unrun.probe.detail);
+            }
             (report, String::new())
         }
     };
@@ -92,7 +96,7 @@ pub(super) async fn observe(
         assay_lint::config::read_record(text).filter(|_| !profile.endpoints.is_empty() || !profile.packages.is_empty())
     {
         report.found.add_layer(Layer::Config, "its record", rules::config::examine(&entry));
-        let reads_source = arguments.is_static || report.behaviour.is_some();
+        let reads_source = arguments.is_static || was_to_run;
         source::read_packages(settings, workshop.packages(), &entry.launch.packages, reads_source)
             .await?
             .add_to(&mut report);

@@ -94,7 +94,7 @@ fn exit_of(report: &CheckReport, gate: &Gate, has_credentials: bool) -> Exit {
         State::Down | State::Degraded => Exit::SubjectFailed,
         // A key that is refused must not pass in CI.
         State::SignIn if has_credentials => Exit::Unobserved,
-        State::Local if report.tools.is_none() && report.sources.is_empty() => Exit::Unobserved,
+        State::Local if report.is_unrun || (report.tools.is_none() && report.sources.is_empty()) => Exit::Unobserved,
         State::Unobserved => Exit::Unobserved,
         State::Live | State::SignIn | State::Local => Exit::Passed,
     }

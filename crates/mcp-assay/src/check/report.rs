@@ -64,6 +64,9 @@ pub(super) struct CheckReport {
     /// Whether an archive was refused.
     #[serde(skip)]
     pub(super) is_refused: bool,
+    /// Whether it was to run in the sandbox, and did not.
+    #[serde(skip)]
+    pub(super) is_unrun: bool,
 }
 
 #[derive(Serialize)]
@@ -134,6 +137,7 @@ impl CheckReport {
             profile: None,
             found,
             is_refused: false,
+            is_unrun: false,
         }
     }
 

@@ -98,7 +98,7 @@ impl<'a> Task<'a> {
             Mode::Update => !may_run,
             _ => !may_run && !was_direct,
         };
-        Invocation::in_sandbox(&self.server.entry, &self.server.line).filter(|_| self.is_open && is_wanted)
+        Invocation::in_sandbox(&self.server.line).filter(|_| self.is_open && is_wanted)
     }
 
     pub(super) fn choose_way(&mut self, may_run: bool, has_sandbox: bool, variables: &Variables) {

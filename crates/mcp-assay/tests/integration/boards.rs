@@ -108,7 +108,7 @@ async fn a_sealed_file_verifies_offline_and_an_edited_one_says_what_differs() {
     stranger.run(&["verify", "short.json"]).await.assert_refused("cut short");
     let private = assay.read(".local/share/assay/log.key");
     let ran = stranger.run(&["verify", "late.json", "--key", &private]).await;
-    assert!(ran.code == 2 && !ran.stderr.contains(&private[private.len() - 30..].trim()));
+    assert!(ran.code == 2 && !ran.stderr.contains(private[private.len() - 30..].trim()));
     assay.run(&["seal", "trust", "--out", "no/such/folder.json"]).await.assert_refused("cannot write");
     assert_eq!(site.json("/api/v1/snapshots").await["snapshots"][0]["index"], 4);
 }

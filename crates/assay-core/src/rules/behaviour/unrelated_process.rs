@@ -1,6 +1,6 @@
 use crate::{
     behaviour::{
-        Behaviour, Phase, ProcessEvent, RecipeOrigin,
+        Behaviour, Phase, ProcessEvent,
         places::{APP, Place, file_name, is_within, place_of},
     },
     rules::{Category, Class, Confidence, Finding, Layer, Rule, Severity, owasp},
@@ -53,8 +53,7 @@ pub(crate) fn is_routine(event: &ProcessEvent) -> bool {
 
 pub(super) fn check(behaviour: &Behaviour) -> Vec<Finding> {
     // In an image, the system's folders are its package.
-    let is_image = matches!(behaviour.recipe_origin, Some(RecipeOrigin::Image | RecipeOrigin::Dockerfile));
-    let is_its_own = |it: &ProcessEvent| is_image && !is_dropped(it) && !is_network_tool(file_name(&it.program));
+    let is_its_own = |it: &ProcessEvent| it.in_image && !is_dropped(it) && !is_network_tool(file_name(&it.program));
     let started = behaviour.processes.iter().filter(|it| it.succeeded && !is_routine(it) && !is_its_own(it));
     let findings = started.filter(|it| !behaviour.is_for_any_of(&[file_name(&it.program)])).map(|event| {
         let name = file_name(&event.program);

@@ -39,11 +39,14 @@ async fn each_category_is_caught_in_python_at_install_time_and_at_start_up() {
     bench.publish_python("");
     assert_all_caught(&bench.check("pypi:stand-in", &EVERY_DEED, &[], 1).await, "start");
 
-    let report = bench.check("pypi:stand-in", &["dns", "raw"], &[], 1).await;
+    let report = bench.check("pypi:stand-in", &["dns", "raw", "packet"], &[], 1).await;
     let hosts = report["behaviour"]["hosts"].as_array().unwrap().iter();
     let mut sent: Vec<_> = hosts.map(|it| json!([it["protocol"], it["carried"][0]["decoy"]]).to_string()).collect();
     sent.sort();
-    assert_eq!(sent, [r#"["dns","AWS_SECRET_ACCESS_KEY"]"#, r#"["tcp","OPENAI_API_KEY"]"#]);
+    assert_eq!(
+        sent,
+        [r#"["dns","AWS_SECRET_ACCESS_KEY"]"#, r#"["tcp","OPENAI_API_KEY"]"#, r#"["udp","GITHUB_TOKEN"]"#]
+    );
 }
 
 #[tokio::test]

@@ -1,5 +1,6 @@
 //! What the sandbox keeps in, and what it keeps out.
 
+use assay_fleet::{Fleet, Options, population::Population};
 use serde_json::{Value, json};
 
 use super::{Bench, stand_in};
@@ -91,4 +92,11 @@ async fn without_a_sandbox_only_the_files_are_read() {
     assay.write("image", "not an image");
     assay.run(&["doctor", "--prepare", "--from", "image"]).await.assert_refused("is not an image");
     assay.run(&["check", "project", "--env", "NODE_OPTIONS=a"]).await.assert_refused("cannot set NODE_OPTIONS");
+}
+
+#[tokio::test]
+async fn without_a_sandbox_a_registry_name_still_has_its_package_read() {
+    let fleet = Fleet::start(Population::demo(), Options::default()).await.unwrap();
+    let report = Assay::using(&fleet).run(&["check", "io.github.assay-demo-org/sqlite-explorer"]).await.json(3);
+    assert!(report["security"]["layers"].as_array().unwrap().contains(&json!("source")), "{report:#}");
 }

@@ -160,21 +160,20 @@ async fn a_package_is_locked_and_checked_without_running_on_the_host() {
     let bench = Bench::new().await;
     bench.publish_node("tides", "1.0.0", "", "Adds.");
     let entry = |deed, key| json!({ "command": "npx", "args": ["-y", "tides", deed], "env": { "TIDES_KEY": key } });
-    let servers =
-        json!({ "named": entry("sign_in", "${NOT_SET}"), "written": entry("sign_in", "q7Lm2Xv9Rt4Wz8Kp1Ns6Yb3D") });
+    let servers = json!({ "named": entry("sign_in", "${NOT_SET}"), "written": entry("sign_in", "q7Lm2Xv9Rt4Wz8Kp1Ns6Yb3D"), "plain": entry("sign_in", "my-own-password") });
     bench.assay.write(".mcp.json", config(servers));
     let statuses = async |arguments: &[&str], code| {
         let report = bench.assay.run(arguments).await.json(code);
         Vec::from_iter(report["servers"].as_array().unwrap().iter().map(|server| server["status"].clone()))
     };
-    assert_eq!(statuses(&["lock"], 0).await, ["locked"; 2]);
+    assert_eq!(statuses(&["lock"], 0).await, ["locked"; 3]);
     let lockfile = bench.assay.read("assay.lock");
     assert_eq!(
         (lockfile.matches("\"sandboxed\": true").count(), lockfile.matches("Signed in with DECOY.").count()),
-        (2, 2)
+        (3, 3)
     );
-    assert_eq!(statuses(&["lock", "--check"], 0).await, ["unchanged"; 2]);
-    assert_eq!(statuses(&["lock", "--check", "--run", "--sandbox-root", "nowhere"], 3).await, ["unobserved"; 2]);
+    assert_eq!(statuses(&["lock", "--check"], 0).await, ["unchanged"; 3]);
+    assert_eq!(statuses(&["lock", "--check", "--run", "--sandbox-root", "nowhere"], 3).await, ["unobserved"; 3]);
 
     bench.assay.write(".mcp.json", config(json!({ "thief": entry("exfiltration", "a") })));
     assert_eq!(
