@@ -16,7 +16,7 @@ use assay_core::{
 };
 use assay_store::{Result, Server, Session, SubjectKey, SubjectKind};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 
 use super::{SealError, each_public_server};
 use crate::Context;
@@ -106,19 +106,29 @@ async fn add_discovery(session: &mut Session, hosts: &mut BTreeMap<String, Host>
 }
 
 /// As much of a surface as the census reads.
-#[derive(Deserialize)]
 struct Outline {
-    #[serde(default)]
     server_info: Value,
-    #[serde(default)]
-    tools: Vec<Tool>,
+    tool_names: Vec<String>,
 }
 
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum Tool {
-    Named { name: String },
-    Nameless(serde::de::IgnoredAny),
+impl Outline {
+    /// It skips the tools' schemas, which are most of the bytes.
+    fn read(surface: &[u8]) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Whole<'a> {
+            server_info: Option<&'a RawValue>,
+            #[serde(default, borrow)]
+            tools: Vec<&'a RawValue>,
+        }
+        #[derive(Deserialize)]
+        struct Tool {
+            name: String,
+        }
+        let Whole { server_info, tools } = serde_json::from_slice(surface).ok()?;
+        let server_info = server_info.map_or(Ok(Value::Null), |it| json::parse(it.get())).ok()?;
+        let named = tools.into_iter().filter_map(|tool| serde_json::from_str::<Tool>(tool.get()).ok());
+        Some(Self { server_info, tool_names: named.map(|tool| tool.name).collect() })
+    }
 }
 
 async fn add_listings(
@@ -148,20 +158,16 @@ async fn add_listings(
     for batch in listed.chunks(BATCH) {
         let surfaces = session.bodies(&Vec::from_iter(batch.iter().map(|(_, listing)| listing.surface))).await?;
         for (all, listing) in batch {
-            let outline = surfaces
-                .get(&listing.surface)
-                .and_then(|bytes| json::parse::<Outline>(std::str::from_utf8(bytes).ok()?).ok());
+            let outline = surfaces.get(&listing.surface).and_then(|bytes| Outline::read(bytes));
             let (first, servers) = (&all[0], all.iter().map(|it| it.server.clone()).collect());
-            let (Some(Outline { server_info, tools: own }), Some(host)) = (outline, hosts.get_mut(&first.host)) else {
+            let (Some(Outline { server_info, tool_names }), Some(host)) = (outline, hosts.get_mut(&first.host)) else {
                 tracing::warn!("the census leaves out {}, whose listing cannot be read", first.shown_url);
                 continue;
             };
             if host.listed.is_empty() {
                 tools.clear();
             }
-            tools.extend(
-                own.into_iter().filter_map(|tool| if let Tool::Named { name } = tool { Some(name) } else { None }),
-            );
+            tools.extend(tool_names);
             let (first_listed_at, listings) =
                 ids.get(&first.key).and_then(|id| counts.get(id)).copied().unwrap_or_default();
             let text = |key| Some(one_line(field(&server_info, key), 100)).filter(|text| !text.is_empty());

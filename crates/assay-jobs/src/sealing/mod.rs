@@ -123,13 +123,15 @@ async fn publish<I: Method>(
     let imported_from = context.store.read().await?.import().await?.filter(|it| it.counts_at(at)).map(|it| it.instance);
     let computing = tokio::task::spawn_blocking(move || {
         let snapshot = Snapshot::compute(inputs, at, imported_from);
-        let text = snapshot.text();
+        let (text, summary) = (snapshot.text(), summarise(&snapshot.outputs));
+        // The gate's copy can then use the same memory.
+        drop(snapshot);
         let (body, gate) = std::thread::scope(|scope| {
             let body = scope.spawn(|| Body::new(&text));
             let gate = assay_seal::recompute(&text);
             (body.join().expect("compressing cannot fail"), gate)
         });
-        gate.map(|()| (summarise(&snapshot.outputs), text, body))
+        gate.map(|()| (summary, text, body))
     });
     let ((rows, marks), text, body) = computing.await?.map_err(SealError::Gate)?;
 

@@ -115,7 +115,7 @@ async fn source_that_never_built_is_withheld_until_a_pushed_commit_does() {
         git(&assay, name, "update-server-info");
         id
     };
-    let node = |build: &str| json!({ "main": "index.cjs", "scripts": { "build": build } }).to_string();
+    let node = |build: &str| json!({ "main": "built.cjs", "scripts": { "build": build } }).to_string();
     publish("broken", &[("package.json", &node("echo '<b>no</b>'; exit 1")), ("index.cjs", &stand_in("cjs"))]);
     publish("go", &[("go.mod", "module a")]);
     publish("downloader", &[("package.json", &node("curl -f https://downloads.example/tool"))]);
@@ -141,7 +141,7 @@ async fn source_that_never_built_is_withheld_until_a_pushed_commit_does() {
     let page = site.page("/servers/com-example-broken").await;
     assert!(page.contains("has never built") && page.contains("&#60;b&#62;no") && !page.contains("<b>no"));
 
-    let mended = publish("broken", &[("package.json", &node("true"))]);
+    let mended = publish("broken", &[("package.json", &node("cp index.cjs built.cjs"))]);
     assert_eq!(push(&site, &host.url("/broken/r"), "a guess").await, (401, json!(null)));
     assert_eq!(push(&site, &host.url("/broken/r"), SECRET).await, (200, json!(1)));
     eventually(async || server("broken").await["behaviour"]["version"] == *mended).await;
