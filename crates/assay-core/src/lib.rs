@@ -50,3 +50,8 @@ pub const EVIDENCE_LIFETIME: chrono::TimeDelta = chrono::TimeDelta::days(30);
 pub fn web_url(text: &str) -> Option<url::Url> {
     url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
+
+/// The host of `url`, without the final dot that would make it a second name for the same host.
+pub fn host_of(url: &url::Url) -> Option<String> {
+    url.host_str().map(|host| host.trim_end_matches('.').to_owned())
+}

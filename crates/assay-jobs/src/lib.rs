@@ -8,6 +8,7 @@ pub mod advisories;
 pub mod alerts;
 pub mod cloaking;
 mod context;
+mod earlier;
 pub mod enrich;
 pub mod exchange;
 pub mod judging;

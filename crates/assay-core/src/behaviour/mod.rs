@@ -252,11 +252,6 @@ impl Behaviour {
         }
     }
 
-    /// A run that ended for `why` before any sandbox was started.
-    pub fn unstarted(outcome: Outcome, why: String) -> Self {
-        Self { gaps: vec![why], ..Self::new(None, outcome) }
-    }
-
     pub fn is_for_any_of(&self, words: &[impl AsRef<str>]) -> bool {
         words.iter().any(|word| self.purpose.iter().any(|own| own == word.as_ref()))
     }

@@ -5,7 +5,7 @@ use std::{cell::OnceCell, collections::HashSet, sync::LazyLock};
 use regex::Regex;
 use serde_json::Value;
 
-use crate::{publisher::is_within, surface::Surface, text, web_url};
+use crate::{host_of, publisher::is_within, surface::Surface, text, web_url};
 
 static NOT_ON_THE_WEB: LazyLock<Regex> = LazyLock::new(|| {
     let mailbox = r"[\w.+-]+@[A-Za-z\d-]+(\.[A-Za-z\d-]+)*\.[A-Za-z]{2,}";
@@ -36,7 +36,7 @@ pub fn hosts_in(text: &str) -> impl Iterator<Item = String> {
         // Markdown's emphasis and brackets end where the address does.
         let address =
             if address.contains("://[") { address } else { address.trim_end_matches(['*', '_', ']', '.', '!', '?']) };
-        Some(web_url(address)?.host_str()?.trim_end_matches('.').to_owned())
+        host_of(&web_url(address)?)
     });
     hosts.filter(|host| is_somewhere(host) && host != "json-schema.org")
 }

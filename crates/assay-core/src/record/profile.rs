@@ -50,7 +50,7 @@ impl Endpoint {
 
     pub fn host(&self) -> Option<String> {
         let url = Url::parse(&self.url).ok().filter(|_| !self.is_template())?;
-        url.host_str().map(|host| host.trim_end_matches('.').to_owned())
+        crate::host_of(&url)
     }
 }
 

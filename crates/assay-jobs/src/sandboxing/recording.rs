@@ -14,10 +14,10 @@ use assay_core::{
     surface::Surface,
 };
 use assay_sandbox::Observed;
-use assay_store::{Body, Error, Id, NewObservation, Result, Server, Session, SubjectUpdate};
+use assay_store::{Body, Id, NewObservation, Result, Server, Session, SubjectUpdate};
 use chrono::{TimeDelta, Utc};
 
-use crate::{Context, rating, workshop::Unfetched};
+use crate::{Context, earlier, rating, workshop::Unfetched};
 
 const RETRY: TimeDelta = TimeDelta::hours(1);
 /// Of each list in an event.
@@ -136,7 +136,7 @@ async fn put_run(
 async fn advance(session: &mut Session, ledger: &mut BuildLedger, run: &Run, mark: RunMark) -> Result<Vec<Happening>> {
     let mut happenings = Vec::new();
     let earlier = match ledger.latest.as_ref().filter(|latest| latest.body != mark.body) {
-        Some(latest) => unless_damaged::<Run>(session.document(latest.body).await)?,
+        Some(latest) => earlier::document::<Run>(session, latest.body).await?,
         None => None,
     };
     // An incomplete run may simply not have come as far.
@@ -186,7 +186,7 @@ async fn drift_of(
     (place, surface, digest): (&Endpoint, &Surface, Digest),
     circumstances: Circumstances<'_>,
 ) -> Result<Option<Happening>> {
-    let Some(old) = unless_damaged(session.document(listed.surface).await)? else { return Ok(None) };
+    let Some(old) = earlier::document(session, listed.surface).await? else { return Ok(None) };
     let mut diff = drift::diff(&old, surface, circumstances).abridged();
     // Many servers give their SDK's version as their own, but the release or the commit is another.
     diff.silent &= former == place;
@@ -194,14 +194,4 @@ async fn drift_of(
     let drifted = Drifted::new(place.url.clone(), listed, digest, &diff, body.digest());
     session.put_bodies(vec![body]).await?;
     Ok((diff.class != DriftClass::None).then_some(Happening::Drift(drifted)))
-}
-
-fn unless_damaged<T>(read: Result<T>) -> Result<Option<T>> {
-    match read {
-        Err(Error::Damaged(cause)) => {
-            tracing::warn!("a new run cannot be compared with the one before: {cause}");
-            Ok(None)
-        }
-        read => read.map(Some),
-    }
 }

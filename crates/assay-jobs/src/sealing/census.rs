@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use assay_core::{
     Time,
     drift::DriftClass,
-    json,
+    host_of, json,
     ledger::ListingMark,
     probe::HostDiscovery,
     publisher::PublisherKind,
@@ -82,9 +82,7 @@ pub(super) async fn gather(context: &Context, at: Time) -> std::result::Result<I
     add_listings(&mut session, &named, &mut hosts, at).await?;
     for event in session.silent_changes(DriftClass::Breaking, Time::UNIX_EPOCH).await? {
         let Some(drifted) = event.happening.drift() else { continue };
-        let Some(host) =
-            web_url(&drifted.endpoint).and_then(|url| Some(url.host_str()?.trim_end_matches('.').to_owned()))
-        else {
+        let Some(host) = web_url(&drifted.endpoint).as_ref().and_then(host_of) else {
             continue;
         };
         let (class, diff, endpoint, since) = (drifted.class, drifted.diff, drifted.endpoint.clone(), drifted.since);

@@ -14,9 +14,10 @@ use assay_core::{
     surface::{Surface, field},
     text::one_line,
 };
-use assay_store::{Body, Error, Id, Result, Session};
+use assay_store::{Body, Id, Result, Session};
 
 use super::probing::Probed;
+use crate::earlier;
 
 #[derive(Default)]
 pub(super) struct History {
@@ -79,13 +80,7 @@ impl History {
         [before, after]: [&ListingMark; 2],
         circumstances: Circumstances<'_>,
     ) -> Result<Option<[String; 2]>> {
-        let old: Surface = match session.document(before.surface).await {
-            Err(Error::Damaged(cause)) => {
-                tracing::warn!("a listing changed, but the earlier one cannot be read: {cause}");
-                return Ok(None);
-            }
-            old => old?,
-        };
+        let Some(old) = earlier::document::<Surface>(session, before.surface).await? else { return Ok(None) };
         let new: Surface = session.document(after.surface).await?;
         let diff = drift::diff(&old, &new, circumstances).abridged();
         // The hashes can differ by an order that they do not remove, or by a new formula of ours.

@@ -211,7 +211,7 @@ impl FindingView {
         let lists: Vec<_> = List::ALL.iter().copied().filter(|list| *list == List::Tools || is_changed(list)).collect();
         let (endpoint, class, since) = (drifted.endpoint.clone(), drifted.class, drifted.since);
         Ok(Self {
-            host: url.host_str().unwrap_or_default().trim_end_matches('.').to_owned(),
+            host: assay_core::host_of(&url).unwrap_or_default(),
             link: FindingLink { url: format!("/findings/{}", event.id), endpoint, class, since, at: event.at },
             diff_url: event.path(),
             curl: handshake::with_curl(
